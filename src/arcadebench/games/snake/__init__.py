@@ -1,0 +1,1 @@
+"""Snake, in real time, to the rules and wire format of Opper's public benchmark."""

@@ -1,0 +1,55 @@
+"""Keeps users' and models' text plain text, and secrets out of it."""
+
+import re
+
+# Control characters other than newline and tab, and the marks that reorder a line.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SHORTEST_SECRET = 6  # hiding a dummy key such as "x" would garble every reply
+_secrets: set[str] = set()
+
+
+def printable(text: str) -> str:
+    """Spell out whatever a terminal would obey."""
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def excerpt(text: str, limit: int = 200) -> str:
+    """The start of a text, on one line and without secrets, to quote in a message."""
+    line = " ".join(redact(text)[: limit * 8].split())
+    return printable(line if len(line) <= limit else line[:limit] + "...")
+
+
+def spreadsheet_cell(value: object) -> object:
+    """A spreadsheet runs a text cell that starts like a formula, unless a quote comes first."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def keep_secret(secret: str) -> None:
+    """From now on `redact` hides this key, token or password."""
+    if len(secret) >= _SHORTEST_SECRET:
+        _secrets.add(secret)
+
+
+def redact(text: str) -> str:
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, "[secret]")
+    return text
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "n/a"
+    return f"${amount:,.2f}" if amount >= 0.995 or amount == 0 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
