@@ -1,0 +1,1 @@
+"""Speed and memory, measured outside the tests. `python -m benchmarks` prints the table in docs/benchmarks.md."""
