@@ -4,7 +4,7 @@ import re
 
 # Control characters other than newline and tab, and the marks that reorder a line.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_SHORTEST_SECRET = 6  # hiding a dummy key such as "x" would garble every reply
+_SHORTEST_SECRET = 8  # hiding a dummy key such as "x" would garble every reply
 _secrets: set[str] = set()
 
 

@@ -1,0 +1,77 @@
+"""Files that are written whole or not at all, and read within limits."""
+
+import codecs
+import gzip
+import os
+import zlib
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from arcadebench.errors import BadInput
+from arcadebench.records import FORMAT
+from arcadebench.text import excerpt
+
+T = TypeVar("T")
+MB = 1_000_000
+PARTIAL_SUFFIX = ".partial"
+
+
+class _Versioned(msgspec.Struct):
+    format: int = FORMAT
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """A name ending in .gz is gzipped."""
+    partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
+    try:
+        with partial.open("wb") as file:
+            file.write(gzip.compress(content, compresslevel=6, mtime=0) if path.suffix == ".gz" else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def pretty_json(document: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
+
+
+def read_bounded(path: Path, limit: int) -> bytes:
+    """A name ending in .gz is unpacked, and the limit then applies to what comes out."""
+    if not path.is_file():
+        raise BadInput(f"{path}: there is no such file.")
+    pieces, size = [], 0
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            while size <= limit and (piece := file.read(MB)):
+                pieces.append(piece)
+                size += len(piece)
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"{path}: cannot be read ({error}).") from None
+    if size > limit:
+        raise BadInput(f"{path}: holds more than the limit of {limit / MB:g} MB.")
+    return b"".join(pieces)
+
+
+def decode(path: Path, content: bytes, kind: type[T], what: str) -> T:
+    try:
+        return msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=kind)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: cannot be read as {what} in UTF-8 JSON ({excerpt(str(error))}).") from None
+
+
+def check_format(path: Path, version: int) -> None:
+    if version > FORMAT:
+        raise BadInput(f"{path}: has format {version}, and this version reads up to {FORMAT}. Upgrade arcadebench.")
+    if version < 1:
+        raise BadInput(f"{path}: there is no format {version}.")
+
+
+def read_stored(path: Path, kind: type[T], what: str, limit: int) -> T:
+    """Read one of our own JSON files. Its `format` is looked at first, since a newer one may have any shape."""
+    content = read_bounded(path, limit)
+    check_format(path, decode(path, content, _Versioned, what).format)
+    return decode(path, content, kind, what)

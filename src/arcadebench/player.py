@@ -1,0 +1,114 @@
+"""What a model gives the harness: one or both of two calls, *choose* and *reply*."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Call = Literal["choose", "reply"]
+Route = Literal["API", "CLI", "local"]
+Stop = Literal["ok", "length", "refusal"]
+CostSource = Literal["list", "table", "reported", "estimated"]
+Amount = Annotated[float, Meta(ge=0, le=1e12)]
+
+
+class Question(Struct, frozen=True):
+    """A state and options in, one option out. The order of the options matters."""
+
+    name: str
+    state: dict[str, Any]
+    instructions: str
+    options: dict[str, str]
+
+    def body(self) -> dict[str, Any]:
+        """As an endpoint receives it."""
+        question = {"type": "choice", "instructions": self.instructions, "criteria": self.options}
+        return {"state": self.state, "questions": {self.name: question}}
+
+
+class Prompt(Struct, frozen=True):
+    """System text and a prompt in, text out."""
+
+    system: str
+    prompt: str
+
+    def body(self) -> dict[str, Any]:
+        """As an endpoint receives it."""
+        return {"system": self.system, "prompt": self.prompt}
+
+
+Request = Question | Prompt
+
+
+class Answer(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """What one call returned. An answer that the game cannot use is still an answer: it is kept and paid for."""
+
+    choice: str | None = None  # as the model gave it; the game decides whether it is an option
+    text: str = ""  # the reply, or what came in place of a choice
+    reasoning: str | None = None
+    stop: Stop = "ok"
+    probabilities: dict[str, float] | None = None
+    model: str | None = None  # the version that answered
+    usage: dict[str, Any] | None = None  # raw, as the provider sent it
+    cost_usd: Amount | None = None
+    cost_source: CostSource | None = None
+    latency_ms: Amount = 0.0  # set by the harness
+
+
+class Failure(Exception):
+    """A call that brought no answer. The message names the cause and holds no secret."""
+
+
+class Transient(Failure):
+    """An outage or a server error, which may pass."""
+
+
+class Starting(Transient):
+    """The server says that it is still loading its model."""
+
+
+class RateLimited(Failure):
+    def __init__(self, message: str, retry_after_s: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+
+
+class Fatal(Failure):
+    """Asking again will not help: a rejected key, spent credit, a usage limit, a wrong address."""
+
+
+class Player:
+    """A way to reach a model. Making one is quick and contacts nothing; slow imports belong in `open`.
+
+    A call is one attempt: it never retries, sets no deadline of its own, and cleans up when it is cancelled.
+    """
+
+    spec: str  # as the user named it, less any credentials
+    route: Route
+    base_url: str | None = None
+    fingerprint: str | None = None  # of whatever else decides who answers, such as a python: file
+    adapted = False  # a chat model that chooses through the adapter
+    paid = False  # known to cost money or quota
+    may_report_cost = False  # its answers may carry a cost although `price` knows none
+
+    async def open(self) -> None:
+        """Get ready, before any clock starts."""
+
+    async def close(self) -> None:
+        """Release every connection and process. Also called when `open` failed."""
+
+    async def keep_ready(self, games: int) -> None:
+        """This many timed games are about to play at once."""
+
+    async def choose(self, question: Question) -> Answer:
+        raise NotImplementedError
+
+    async def reply(self, prompt: Prompt) -> Answer:
+        raise NotImplementedError
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        """What one uncached call of this size would cost in dollars, if that is known."""
+        return None
+
+    def price_entry(self) -> str:
+        """An entry for the user's price table, ready to fill in."""
+        return ""

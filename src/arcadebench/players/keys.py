@@ -1,0 +1,21 @@
+"""Keys from the environment."""
+
+import os
+
+from arcadebench.errors import BadInput
+from arcadebench.text import keep_secret
+
+
+def optional_key(variable: str) -> str | None:
+    key = os.environ.get(variable, "").strip()
+    keep_secret(key)
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput(f"{variable} holds a line break or another character that no key has. Set it again.")
+    return key or None
+
+
+def required_key(variable: str) -> str:
+    key = optional_key(variable)
+    if key is None:
+        raise BadInput(f"{variable} is not set. Put the key in that environment variable.")
+    return key

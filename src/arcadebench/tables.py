@@ -1,0 +1,44 @@
+"""How a game describes its tables, for the terminal and the site alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str  # of the value in a summary, which is also what the column sorts by
+    heading: str
+    format: Callable[[Any], str] = str
+    interval: str | None = None  # the key of a (low, high) pair around the value
+    margin: bool = False  # write the interval as a distance either side
+    of: str | None = None  # the key of a total: "3 of 14"
+    lower_is_better: bool = False
+    reported: bool = False  # timing or cost, which a replay cannot prove
+
+    def value_text(self, summary: Summary) -> str:
+        value = summary.get(self.key)
+        if value is None:
+            return "n/a"
+        return f"{self.format(value)} of {summary[self.of]}" if self.of else self.format(value)
+
+    def interval_text(self, summary: Summary) -> str:
+        bounds = summary.get(self.interval) if self.interval else None
+        if bounds is None:
+            return ""
+        low, high = bounds
+        return f"± {self.format((high - low) / 2)}" if self.margin else f"({self.format(low)} to {self.format(high)})"
+
+    def text(self, summary: Summary) -> str:
+        return f"{self.value_text(summary)} {self.interval_text(summary)}".rstrip()
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text that is ready to print. The first column names the row."""
+
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
