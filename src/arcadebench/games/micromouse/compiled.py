@@ -12,9 +12,9 @@ from typing import Any
 from numba import njit
 from numba.extending import register_jitable
 
-from arcadebench.games.micromouse import constants, physics
+from arcadebench.games.micromouse import constants, physics, racing
 
-_KERNEL_MODULES = (constants, physics)
+_KERNEL_MODULES = (constants, physics, racing)
 _SOURCES = hashlib.sha256("".join(map(inspect.getsource, _KERNEL_MODULES)).encode()).hexdigest()[:16]
 
 for _module in _KERNEL_MODULES:
@@ -36,3 +36,6 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 play = _compile(physics.play)
+relax = _compile(racing.relax)
+measure = _compile(racing.measure)
+follow = _compile(racing.follow)

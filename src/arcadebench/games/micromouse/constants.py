@@ -7,30 +7,30 @@ STEP = 1 / STEPS_PER_SECOND  # s
 
 RADIUS = 0.18  # cells; the robot is a disc, and walls have no thickness
 
-TOP_SPEED = 1.5  # cells/s that full throttle asks for
+TOP_SPEED = 1.2  # cells/s that full throttle asks for
 REVERSE_SPEED = 0.5  # cells/s that full throttle asks for in reverse
-ACCELERATION = 1.0  # cells/s^2 up to the speed asked for
-DRAG = 0.5  # cells/s^2 down to the speed asked for
-BRAKING = 2.0  # cells/s^2
+ACCELERATION = 0.8  # cells/s^2 up to the speed asked for
+DRAG = 0.4  # cells/s^2 down to the speed asked for
+BRAKING = 1.6  # cells/s^2
 
 WHEEL_RATE = 6.0  # locks/s, so centre to full lock takes 1/6 s
 TURN_RADIUS = 0.35  # cells, at full lock
-GRIP = 0.8  # cells/s^2 sideways: no turn is tighter than speed^2 / GRIP
+GRIP = 0.6  # cells/s^2 sideways: no turn is tighter than speed^2 / GRIP
 
 DRIFT_TURN = 1.5  # times the turn rate, while drifting
-DRIFT_GRIP = 1.25  # times the grip, while drifting; the rest of the turn becomes slide
-CHARGE_SPEED = 0.5  # cells/s below which a drift does not charge
+DRIFT_GRIP = 1.2  # times the grip, while drifting; the rest of the turn becomes slide
+CHARGE_SPEED = 0.4  # cells/s below which a drift does not charge
 CHARGE_DEGREES = 45.0  # degrees of net turn that fill the charge
 CHARGE_RADIANS = CHARGE_DEGREES * math.pi / 180
 BOOST_STEPS = 60  # steps that a boost lasts
-BOOST_ACCELERATION = 3.0  # cells/s^2, in place of ACCELERATION; the top speed stays, so weaving cannot pay
+BOOST_ACCELERATION = 2.0  # cells/s^2, in place of ACCELERATION; the top speed stays, so weaving cannot pay
 
 ICE_TRACTION = 0.4  # times acceleration, drag, braking and grip, on ice
 MUD_SPEED = 0.5  # cells/s at most that the throttle asks for in mud
-MUD_DRAG = 3.0  # cells/s^2 while faster than that
-PAD_PUSH = 2.0  # cells/s^2 along the arrow
+MUD_DRAG = 2.0  # cells/s^2 while faster than that
+PAD_PUSH = 1.5  # cells/s^2 along the arrow
 PAD_LEAST_SPEED = 0.3  # cells/s along the arrow below which a pad does nothing, so it never pins the robot
-PAD_TOP_SPEED = 2.0  # cells/s along the arrow at which the push ends
+PAD_TOP_SPEED = 1.8  # cells/s along the arrow at which the push ends
 
 HIT_KEEPS = 0.5  # share of the speed along a wall that a hit leaves
 CONTACT_GAP = 0.02  # cells the robot must get clear of the walls before another hit counts

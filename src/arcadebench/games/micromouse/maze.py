@@ -1,7 +1,7 @@
 """A maze: walls, floors, a start and a dock. Cells are (x, y), with x to the right and y downwards from 0."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 import msgspec
@@ -38,6 +38,18 @@ def side_towards(cell: Cell, neighbour: Cell) -> Cell:
     return neighbour[0] - cell[0], neighbour[1] - cell[1]
 
 
+def distances_from(sources: Iterable[Cell], neighbours: Callable[[Cell], list[Cell]]) -> dict[Cell, int]:
+    """Moves from the nearest source, to every cell that can be reached."""
+    distances = dict.fromkeys(sources, 0)
+    queue = list(distances)
+    for cell in queue:
+        for neighbour in neighbours(cell):
+            if neighbour not in distances:
+                distances[neighbour] = distances[cell] + 1
+                queue.append(neighbour)
+    return distances
+
+
 class Maze(msgspec.Struct, frozen=True, dict=True):
     """Making or decoding one raises BadInput unless it is closed, consistent and has a way to its dock."""
 
@@ -67,7 +79,7 @@ class Maze(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def distances(self) -> dict[Cell, int]:
         """Moves to the nearest dock, from every cell that has a way there."""
-        return self.distances_from(self.docks)
+        return distances_from(self.docks, self.neighbours)
 
     @cached_property
     def packed(self) -> "array[int]":
@@ -101,16 +113,6 @@ class Maze(msgspec.Struct, frozen=True, dict=True):
     def neighbours(self, cell: Cell) -> list[Cell]:
         """The cells one move away, clockwise from up."""
         return [beside(cell, side) for side in WALL_BITS if not self.has_wall(cell, side)]
-
-    def distances_from(self, sources: Iterable[Cell]) -> dict[Cell, int]:
-        distances = dict.fromkeys(sources, 0)
-        queue = list(distances)
-        for cell in queue:
-            for neighbour in self.neighbours(cell):
-                if neighbour not in distances:
-                    distances[neighbour] = distances[cell] + 1
-                    queue.append(neighbour)
-        return distances
 
     def _check_rows(self) -> None:
         if not (1 <= self.height <= MAX_SIDE and 1 <= self.width <= MAX_SIDE):
