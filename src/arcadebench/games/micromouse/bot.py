@@ -29,6 +29,7 @@ STYLES = tuple(
 )
 
 STEPS_A_CELL = 4 * c.STEPS_PER_SECOND  # a try that is slower than this is stuck
+MOST_HITS = 1000  # when no try is clean
 
 
 class Finish(NamedTuple):
@@ -46,7 +47,7 @@ def drive_bot(maze: Maze, *, drift: bool = True, compiled: bool = True, threads:
     styles = STYLES if drift else tuple(style for style in STYLES if style.drift_from == NEVER)
     lines = list(product(reference_routes(maze), SHAPES))
     with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
-        for hits in 0, STEPS_A_CELL:
+        for hits in 0, MOST_HITS:
             tries = [pool.submit(_best_on_line, kernels, maze, *line, styles, hits) for line in lines]
             if finishes := [finish for done in tries if (finish := done.result())]:
                 return min(finishes, key=lambda finish: finish.steps)

@@ -19,7 +19,7 @@ GRIP = 0.6  # cells/s^2 sideways: no turn is tighter than speed^2 / GRIP
 
 DRIFT_TURN = 1.5  # times the turn rate, while drifting
 DRIFT_GRIP = 1.2  # times the grip, while drifting; the rest of the turn becomes slide
-CHARGE_SPEED = 0.4  # cells/s below which a drift does not charge
+CHARGE_SPEED = 0.6  # cells/s below which a drift does not charge; any lower, and a weave from rest would pay
 CHARGE_DEGREES = 45.0  # degrees of net turn that fill the charge
 CHARGE_RADIANS = CHARGE_DEGREES * math.pi / 180
 BOOST_STEPS = 60  # steps that a boost lasts
@@ -30,7 +30,7 @@ MUD_SPEED = 0.5  # cells/s at most that the throttle asks for in mud
 MUD_DRAG = 2.0  # cells/s^2 while faster than that
 PAD_PUSH = 1.5  # cells/s^2 along the arrow
 PAD_LEAST_SPEED = 0.3  # cells/s along the arrow below which a pad does nothing, so it never pins the robot
-PAD_TOP_SPEED = 1.8  # cells/s along the arrow at which the push ends
+PAD_TOP_SPEED = 1.8  # cells/s at which the push ends
 
 HIT_KEEPS = 0.5  # share of the speed along a wall that a hit leaves
 CONTACT_GAP = 0.02  # cells the robot must get clear of the walls before another hit counts

@@ -46,8 +46,8 @@ TIERS = {
     "daily": Tier("Daily mazes", 7, (23, 29), ice_patches=(1, 1), mud_cells=(1, 1), pads=(1, 2)),
     "workbench": Tier("Workbench", 6, (20, 28)),
     "cold-storage": Tier("Cold Storage", 6, (15, 22), ice_patches=(1, 2), mud_cells=(1, 2)),
-    "fast-lane": Tier("Fast Lane", 6, (16, 23), ice_patches=(1, 1), mud_cells=(1, 1), pads=(2, 3)),
-    "night-shift": Tier("Night Shift", 8, (30, 40), ice_patches=(1, 2), mud_cells=(1, 2), pads=(1, 3)),
+    "fast-lane": Tier("Fast Lane", 6, (18, 25), ice_patches=(1, 1), mud_cells=(1, 1), pads=(2, 3)),
+    "night-shift": Tier("Night Shift", 8, (31, 41), ice_patches=(1, 2), mud_cells=(1, 2), pads=(1, 3)),
 }
 
 

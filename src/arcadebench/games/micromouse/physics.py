@@ -46,15 +46,20 @@ def traction(cell: int) -> float:
     return c.ICE_TRACTION if cell & c.ICE else 1.0
 
 
-def asked_speed(throttle: int, switches: int, cell: int) -> float:
+def asked_speed(throttle: int, switches: int, slide: float, cell: int) -> float:
+    """A slide counts towards the speed that the throttle asks for, so sliding is never a way past the top speed."""
     if switches & c.BRAKE:
         return 0.0
-    speed = throttle / 100 * (-c.REVERSE_SPEED if switches & c.REVERSE else c.TOP_SPEED)
-    return clamp(speed, -c.MUD_SPEED, c.MUD_SPEED) if cell & c.MUD else speed
+    speed = throttle / 100 * (c.REVERSE_SPEED if switches & c.REVERSE else c.TOP_SPEED)
+    if cell & c.MUD:
+        speed = min(speed, c.MUD_SPEED)
+    if slide != 0.0:
+        speed = sqrt(max(speed * speed - slide * slide, 0.0))
+    return -speed if switches & c.REVERSE else speed
 
 
-def next_speed(speed: float, throttle: int, switches: int, boost: int, cell: int) -> float:
-    asked = asked_speed(throttle, switches, cell)
+def next_speed(state: State, throttle: int, switches: int, cell: int) -> float:
+    speed, asked = state.speed, asked_speed(throttle, switches, state.slide, cell)
     if cell & c.MUD and abs(speed) > c.MUD_SPEED:
         rate = c.MUD_DRAG
     elif switches & c.BRAKE:
@@ -62,7 +67,7 @@ def next_speed(speed: float, throttle: int, switches: int, boost: int, cell: int
     elif (asked - speed) * asked <= 0.0:  # already faster than asked
         rate = c.DRAG
     else:
-        rate = c.BOOST_ACCELERATION if boost > 0 else c.ACCELERATION
+        rate = c.BOOST_ACCELERATION if state.boost > 0 else c.ACCELERATION
     return approach(speed, asked, rate * traction(cell))
 
 
@@ -75,9 +80,11 @@ def turn_rate(speed: float, wheel: float, drifting: bool, cell: int) -> float:
     return rate * c.DRIFT_TURN if drifting else rate
 
 
-def next_charge(charge: float, boost: int, drifting: bool, speed: float, turn: float) -> tuple[float, int]:
+def next_charge(charge: float, boost: int, drifting: bool, speed: float, turn: float, cell: int) -> tuple[float, int]:
     """Turning one way fills the charge and turning back empties it, until it is full. Letting go then boosts."""
     boost = max(boost - 1, 0)
+    if cell & c.MUD:  # or a weave before the mud would pay for itself after it
+        return 0.0, boost
     full = abs(charge) >= 1.0
     if not drifting:
         return 0.0, c.BOOST_STEPS if full else boost
@@ -86,13 +93,19 @@ def next_charge(charge: float, boost: int, drifting: bool, speed: float, turn: f
     return clamp(charge + turn / c.CHARGE_RADIANS, -1.0, 1.0), boost
 
 
-def pad_push(velocity: float, forwards: int, backwards: int) -> float:
-    """The velocity along one axis, after a pad that points either way along it."""
-    if forwards and c.PAD_LEAST_SPEED <= velocity < c.PAD_TOP_SPEED:
-        return approach(velocity, c.PAD_TOP_SPEED, c.PAD_PUSH)
-    if backwards and c.PAD_LEAST_SPEED <= -velocity < c.PAD_TOP_SPEED:
-        return approach(velocity, -c.PAD_TOP_SPEED, c.PAD_PUSH)
-    return velocity
+def pad_arrow(cell: int) -> tuple[float, float]:
+    """(0, 0) where there is no pad."""
+    x = 1.0 if cell & c.PAD_RIGHT else -1.0 if cell & c.PAD_LEFT else 0.0
+    y = 1.0 if cell & c.PAD_DOWN else -1.0 if cell & c.PAD_UP else 0.0
+    return x, y
+
+
+def pad_push(vx: float, vy: float, cell: int) -> tuple[float, float]:
+    arrow_x, arrow_y = pad_arrow(cell)
+    if vx * arrow_x + vy * arrow_y < c.PAD_LEAST_SPEED:
+        return vx, vy
+    push = clamp(c.PAD_TOP_SPEED - sqrt(vx * vx + vy * vy), 0.0, c.PAD_PUSH * c.STEP)
+    return vx + push * arrow_x, vy + push * arrow_y
 
 
 def keep_clear(x: float, y: float, cell: int, radius: float) -> tuple[float, float]:
@@ -135,9 +148,9 @@ def step(state: State, cells: Sequence[int], width: int, throttle: int, steer: i
     cell = cell_at(cells, width, state.x, state.y)
     drifting = switches & c.DRIFT != 0
     wheel = approach(state.wheel, steer / 100, c.WHEEL_RATE)
-    speed = next_speed(state.speed, throttle, switches, state.boost, cell)
+    speed = next_speed(state, throttle, switches, cell)
     turn = turn_rate(speed, wheel, drifting, cell) * c.STEP
-    charge, boost = next_charge(state.charge, state.boost, drifting, speed, turn)
+    charge, boost = next_charge(state.charge, state.boost, drifting, speed, turn, cell)
 
     # The body turns and its motion does not, which leaves a slide. Grip takes away as much of that as it can.
     cos = 1.0 / sqrt(1.0 + turn * turn)
@@ -148,8 +161,7 @@ def step(state: State, cells: Sequence[int], width: int, throttle: int, steer: i
 
     vx, vy = speed * hx - slide * hy, speed * hy + slide * hx
     if cell & c.PAD:
-        vx = pad_push(vx, cell & c.PAD_RIGHT, cell & c.PAD_LEFT)
-        vy = pad_push(vy, cell & c.PAD_DOWN, cell & c.PAD_UP)
+        vx, vy = pad_push(vx, vy, cell)
         speed, slide = vx * hx + vy * hy, vy * hx - vx * hy
 
     # A step is far shorter than the radius, so the centre never gets as far as a wall.

@@ -1,6 +1,5 @@
 """The test pilot: a careful keyboard driver. Every control is full or none, and it looks again at every step."""
 
-
 from arcadebench.games.micromouse import constants as c
 from arcadebench.games.micromouse.maze import ICE, Maze
 from arcadebench.games.micromouse.physics import State

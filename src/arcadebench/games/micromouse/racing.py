@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcadebench.games.micromouse import constants as c
-from arcadebench.games.micromouse.physics import State, cell_at, clamp, docked, keep_clear, step, traction
+from arcadebench.games.micromouse.physics import State, cell_at, clamp, docked, keep_clear, pad_arrow, step, traction
 
 Floats = NDArray[np.float64]
 
@@ -88,16 +88,11 @@ def plan_speeds(line: Floats, cells: Sequence[int], width: int, style: Style) ->
     for i in range(len(line) - 1, -1, -1):
         cell = cell_at(cells, width, line[i, X], line[i, Y])
         braking = c.MUD_DRAG if cell & c.MUD else c.BRAKING * traction(cell)
-        if cell & c.PAD:
-            braking = max(braking - c.PAD_PUSH * pad_alignment(cell, line[i, ALONG_X], line[i, ALONG_Y]), 0.0)
+        arrow_x, arrow_y = pad_arrow(cell)
+        braking -= clamp(c.PAD_PUSH * (arrow_x * line[i, ALONG_X] + arrow_y * line[i, ALONG_Y]), 0.0, braking)
         in_time = squares[i + 1] + 2.0 * braking * style.braking * line[i, LENGTH]
         squares[i] = min(in_time, grip * traction(cell) / max(abs(line[i, BEND]), 0.01))
     return squares
-
-
-def pad_alignment(cell: int, along_x: float, along_y: float) -> float:
-    along = along_x if cell & (c.PAD_LEFT | c.PAD_RIGHT) else along_y
-    return max(along if cell & (c.PAD_RIGHT | c.PAD_DOWN) else -along, 0.0)
 
 
 def progress(line: Floats, i: int, state: State) -> float:
