@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Iterable
 from itertools import chain
+from operator import index
 from typing import NamedTuple
 
 import msgspec
@@ -130,7 +131,7 @@ class Drive:
 
     def hold(self, controls: Controls, steps: int) -> int:
         """Drive for this many steps, or up to the dock. Gives the steps driven."""
-        hold = Hold(steps, controls.throttle, controls.steer, controls.switches)
+        hold = Hold(*map(index, (steps, controls.throttle, controls.steer, controls.switches)))  # numpy's to plain
         if steps:
             check_tape((hold,))
         self.state, driven = physics.play(self.state, self.maze.packed, self.maze.width, hold)

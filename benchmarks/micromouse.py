@@ -1,0 +1,48 @@
+"""Micro Mouse's engine: replay, the bot's search and the whole set, all once compiled."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+
+from arcadebench.games.micromouse.bot import drive_bot
+from arcadebench.games.micromouse.mazeset import Track, load_set
+from arcadebench.games.micromouse.setbuilder import recipes
+from arcadebench.games.micromouse.tape import replay
+from benchmarks.figure import Figure, best_seconds
+
+
+def measure() -> Iterator[Figure]:
+    tracks = load_set()
+    fast, plain = _steps_a_second(tracks, compiled=True), _steps_a_second(tracks, compiled=False)
+    yield Figure(
+        "Micro Mouse: checking and replaying the bot's 166 tapes, one core",
+        f"{fast / 1e6:.1f}M steps/s",
+        "10M or more",
+        fast >= 10e6,
+    )
+    yield Figure(
+        "Micro Mouse: the same, against uncompiled", f"{fast / plain:.0f} times", "30 or more", fast >= 30 * plain
+    )
+
+    mazes = [track.maze for track in tracks if track.maze.width == 8]
+    together = [best_seconds(partial(drive_bot, maze), 2) for maze in mazes]
+    alone = [best_seconds(partial(drive_bot, maze, threads=1), 2) for maze in mazes]
+    yield Figure(
+        f"Micro Mouse: the bot's full search, slowest of {len(mazes)} mazes of 8 x 8",
+        f"{max(together):.2f} s (median {median(together):.2f} s)",
+        "under 0.5 s",
+        max(together) < 0.5,
+    )
+    gain = sum(alone) / sum(together)
+    yield Figure(
+        f"Micro Mouse: that search on {os.cpu_count()} cores, against one", f"{gain:.1f} times", "over 1.3", gain > 1.3
+    )
+
+    seconds = best_seconds(lambda: [build() for build in recipes()], 1)
+    yield Figure("Micro Mouse: building set v1", f"{seconds:.0f} s", "under 120 s", seconds < 120)
+
+
+def _steps_a_second(tracks: tuple[Track, ...], compiled: bool) -> float:
+    seconds = best_seconds(lambda: [replay(track.maze, track.bot_tape, compiled=compiled) for track in tracks])
+    return sum(track.bot_steps for track in tracks) / seconds

@@ -1,0 +1,59 @@
+"""Mazes and tapes for the tests of the game."""
+
+import random
+
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from arcadebench.games.micromouse.maze import Maze
+from arcadebench.games.micromouse.tape import Hold
+
+holds = st.builds(
+    Hold,
+    steps=st.integers(1, 240),
+    throttle=st.just(100) | st.integers(0, 100),
+    steer=st.sampled_from([-100, 0, 100]) | st.integers(-100, 100),
+    switches=st.sampled_from([0, 2]) | st.integers(0, 7),
+)
+tapes = st.lists(holds, min_size=5, max_size=25).map(tuple)
+
+
+def field(floors, height=1, start_x=0):
+    """An open floor whose columns are `floors`. The robot starts halfway down, facing the docks in the last column."""
+    last = len(floors) - 1
+    walls = tuple(
+        "".join(f"{(y == 0) + 2 * (x == last) + 4 * (y == height - 1) + 8 * (x == 0):x}" for x in range(last + 1))
+        for y in range(height)
+    )
+    return Maze(walls, (floors,) * height, (start_x, height // 2), tuple((last, y) for y in range(height)))
+
+
+def without(maze, floors):
+    return replace(maze, floors=tuple(row.translate(dict.fromkeys(map(ord, floors), ".")) for row in maze.floors))
+
+
+def with_random_floors(maze, seed):
+    dice, ends = random.Random(seed), (maze.start, *maze.docks)
+    rows = (
+        "".join("." if (x, y) in ends else dice.choice("...im^>v<") for x in range(maze.width))
+        for y in range(maze.height)
+    )
+    return replace(maze, floors=tuple(rows))
+
+
+def wild_tape(seed, length=40):
+    dice = random.Random(seed)
+    return tuple(
+        Hold(
+            dice.randint(1, 150),
+            dice.choice([100, 100, dice.randint(0, 100)]),
+            dice.choice([-100, 0, 100, dice.randint(-100, 100)]),
+            dice.choice([0, 0, 2, 2, dice.randint(0, 7)]),
+        )
+        for _ in range(length)
+    )
+
+
+def bits(state):
+    """A state in a form that tells 0.0 from -0.0."""
+    return [float(value).hex() for value in state]
