@@ -1,0 +1,20 @@
+"""Measure AI models by having them play Snake and Micro Mouse, and prove every score by replay."""
+
+from typing import TYPE_CHECKING, Any
+
+from arcadebench.errors import ArcadeError
+
+if TYPE_CHECKING:
+    from arcadebench.api import arun, load, run, verify
+    from arcadebench.runs.run import Run
+
+__all__ = ["ArcadeError", "Run", "arun", "load", "run", "verify"]
+
+
+def __getattr__(name: str) -> Any:
+    """Loads the API on first use, which keeps `--help` quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'arcadebench' has no attribute {name!r}")
+    from arcadebench import api
+
+    return getattr(api, name)

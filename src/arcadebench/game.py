@@ -1,7 +1,7 @@
 """What a game gives the harness, and the registry of installed games. The contract is provisional."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -32,6 +32,12 @@ class Option:
     type: Any
     help: str
     metavar: str | None = None
+
+
+def repeated(options: Mapping[str, Any], name: str) -> list[Any]:
+    """A repeatable option's values. The Python API may give a single one bare."""
+    values = options.get(name, ())
+    return list(values) if isinstance(values, list | tuple | range) else [values]
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,7 @@ class Game(ABC, Generic[B, R, S]):
 
     name: str
     title: str
+    order = 100  # where it stands in lists of games
     call: Call
     rules_version: int
     prompt_version: int
@@ -77,6 +84,7 @@ class Game(ABC, Generic[B, R, S]):
     references: tuple[str, ...] = ()
     options: tuple[Option, ...] = ()
     foreign_manifest: str | None = None  # the file that marks a folder for `read_foreign_folder`
+    foreign_mark = ""  # what sets a row in that other format apart
 
     # Boards
 
@@ -200,12 +208,9 @@ AnyGame = Game[Any, Any, Any]
 
 @cache
 def installed_games() -> Mapping[str, AnyGame]:
-    """Every game with an `arcadebench.games` entry point, those of this package first."""
-    points = sorted(
-        entry_points(group="arcadebench.games"), key=lambda point: not point.module.startswith("arcadebench.")
-    )
-    makers: dict[str, Callable[[], AnyGame]] = {point.name: point.load() for point in points}
-    return {name: make() for name, make in makers.items()}
+    """Every game with an `arcadebench.games` entry point."""
+    games: list[AnyGame] = [point.load()() for point in entry_points(group="arcadebench.games")]
+    return {game.name: game for game in sorted(games, key=lambda game: (game.order, game.name))}
 
 
 def find_game(name: str) -> AnyGame:

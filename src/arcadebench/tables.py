@@ -37,8 +37,9 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """Text that is ready to print. The first column names the row."""
+    """Text that is ready to print."""
 
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
+    labels: int = 1  # how many columns name the row, before the figures

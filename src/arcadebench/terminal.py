@@ -2,11 +2,14 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from arcadebench.text import printable, redact
+
+_HEADING_CHARS = 21
 
 
 def say(text: str = "") -> None:
@@ -31,7 +34,13 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Se
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, heading in enumerate(headings):
-        table.add_column(Text(heading), justify="left" if position in left else "right")
+        table.add_column(
+            Text(textwrap.fill(heading, _HEADING_CHARS, break_long_words=False)),
+            justify="left" if position in left else "right",
+        )
     for row in rows:
         table.add_row(*(Text(printable(" ".join(redact(cell).split()))) for cell in row))
-    Console(width=1000).print(table)
+    console = Console(width=10_000)
+    with console.capture() as drawn:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)

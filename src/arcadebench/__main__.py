@@ -1,0 +1,3 @@
+from arcadebench.cli import main
+
+main()

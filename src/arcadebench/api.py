@@ -1,0 +1,59 @@
+"""The Python API. `arcadebench` offers these names itself."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Any
+
+from arcadebench.errors import BadInput
+from arcadebench.game import find_game
+from arcadebench.players.calling import Function
+from arcadebench.runs.audit import audit
+from arcadebench.runs.discovery import load_people
+from arcadebench.runs.options import RunOptions
+from arcadebench.runs.progress import PlainWatcher, Watcher
+from arcadebench.runs.run import Run
+from arcadebench.runs.runner import play_runs
+from arcadebench.runs.verification import load_run
+
+AnyPath = str | os.PathLike[str]
+
+
+async def arun(game: str, player: str | Function, *, quiet: bool = False, **options: Any) -> Run:
+    """`run`, to await where an event loop is already running, as in a notebook."""
+    chosen = find_game(game)
+    people = load_people(chosen, None)
+    outcome = await play_runs(chosen, [player], RunOptions.named(options), Watcher() if quiet else PlainWatcher())
+    if outcome.stop:
+        raise outcome.stop
+    outcome.runs[0].people = people
+    return outcome.runs[0]
+
+
+def run(game: str, player: str | Function, *, quiet: bool = False, **options: Any) -> Run:
+    """Play what is missing of a run, and return it. Options are those of `arcadebench run`, such as `max_cost=5`.
+
+    `player` is written as on the command line, or is a function. Raises `ArcadeError` if games are left unplayed.
+    """
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        raise BadInput("An event loop is already running, as in a notebook. Use `await arcadebench.arun(...)`.")
+    return asyncio.run(arun(game, player, quiet=quiet, **options))
+
+
+def load(path: AnyPath, *, people: AnyPath | None = None) -> Run:
+    """Replay a run's folder, or one recording, and return it. Raises `ArcadeError` if it does not hold up."""
+    loaded = load_run(Path(path))
+    loaded.people = load_people(loaded.game, Path(people) if people else None)
+    return loaded
+
+
+def verify(*paths: AnyPath) -> list[Run]:
+    """Check what `arcadebench verify` checks, and return the runs. Raises `ArcadeError` at the first refusal."""
+    report = audit([Path(path) for path in paths])
+    if report.errors:
+        raise report.errors[0]
+    return report.runs

@@ -1,0 +1,5 @@
+"""How people play a game under `serve`."""
+
+
+class Arena:
+    pass

@@ -1,0 +1,46 @@
+"""The command line: parse, call, print. Each command imports what it needs when it runs."""
+
+import io
+import signal
+import sys
+
+import typer
+
+from arcadebench.cli import play, results
+from arcadebench.errors import ArcadeError
+from arcadebench.game import installed_games
+from arcadebench.terminal import remark
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Measure AI models by having them play games, and prove every score by replay.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for command in (play.demo, play.with_game_options(play.run), results.verify, results.board, results.show):
+        app.command()(command)
+    for game in installed_games().values():
+        for name, commands in game.commands().items():
+            app.add_typer(commands, name=name)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        build_app()(prog_name="arcadebench")
+    except ArcadeError as error:
+        remark(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        remark(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,41 @@
+"""Live progress for a terminal. Drawing happens on rich's own thread, away from the clock."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from arcadebench.runs.progress import PlainWatcher, Status, Watcher
+from arcadebench.text import excerpt, printable, redact
+
+
+class LiveWatcher(Watcher):
+    every_s = 0.5
+
+    def __init__(self, live: Live) -> None:
+        super().__init__()
+        self._live = live
+
+    def tell(self, text: str) -> None:
+        self._live.console.print(Text(printable(redact(text))))
+
+    def show(self, statuses: Sequence[Status]) -> None:
+        grid = Table.grid(padding=(0, 1))
+        for status in statuses:
+            bar = ProgressBar(status.games, status.finished, width=16)
+            grid.add_row(Text(excerpt(status.name, 40)), bar, f"{status.finished}/{status.games}", Text(status.figures))
+        self._live.update(grid)
+
+
+@contextmanager
+def watching() -> Iterator[Watcher]:
+    if not sys.stderr.isatty():
+        yield PlainWatcher()
+        return
+    with Live(console=Console(stderr=True), refresh_per_second=2, transient=True, redirect_stdout=False) as live:
+        yield LiveWatcher(live)

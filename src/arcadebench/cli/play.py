@@ -1,0 +1,148 @@
+"""`run` and `demo`."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from arcadebench.cli.shared import AsJson, GameName, exit_if_any
+from arcadebench.game import AnyGame, find_game, installed_games
+from arcadebench.terminal import print_json, remark, say
+
+if TYPE_CHECKING:
+    from arcadebench.runs.runner import Outcome
+
+_PLAYERS = (
+    "baseline/NAME, an http(s):// endpoint, python:FILE.py:NAME, python:MODULE:NAME, system-one:MODEL, "
+    "openai-decisions:MODEL, chat:MODEL, PROVIDER:MODEL, claude-code:MODEL or codex:MODEL."
+)
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def run(
+    game: GameName,
+    players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help=_PLAYERS)],
+    games: Annotated[int | None, _option("N", "Play the first N boards. Default: as many as a rank needs.")] = None,
+    out: Annotated[
+        Path | None, _option("DIR", "The run's folder, or the parent of several. Default: runs/GAME/ID.")
+    ] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The name on the board.")] = None,
+    parallel: Annotated[int | None, _option("N", "Games at once for each player.")] = None,
+    suite: Annotated[str | None, _option("PHRASE", "Play fresh boards drawn from a secret phrase.")] = None,
+    base_url: Annotated[str | None, _option("URL", "The server for chat:, or another host for an API.")] = None,
+    api_key_env: Annotated[str | None, _option("VARIABLE", "The environment variable that holds the key.")] = None,
+    effort: Annotated[str | None, _option("LEVEL", "Reasoning effort, as the provider names it.")] = None,
+    max_tokens: Annotated[int | None, _option("N", "The most tokens in one answer, reasoning included.")] = None,
+    timeout: Annotated[float | None, _option("SECONDS", "The longest wait for one request. Default: 600.")] = None,
+    max_cost: Annotated[float | None, _option("USD", "One cap for all the players, across resumes.")] = None,
+    prices: Annotated[Path | None, _option("FILE", "Your own price table.")] = None,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Say what it may cost, and play nothing.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Move the old run aside and start anew.")] = False,
+    as_json: AsJson = False,
+    **game_options: Any,
+) -> None:
+    """Benchmark one or more players. The same command resumes a run."""
+    from arcadebench.cli.printing import print_estimates, print_runs
+    from arcadebench.runs.discovery import load_people
+    from arcadebench.runs.estimate import estimate_runs, total_range
+    from arcadebench.runs.options import RunOptions
+
+    chosen = find_game(game)
+    own = {"games": games, "out": out, "name": name, "parallel": parallel, "suite": suite, "fresh": fresh}
+    reach = {"base_url": base_url, "api_key_env": api_key_env, "effort": effort, "max_tokens": max_tokens}
+    limits = {"timeout": timeout, "max_cost": max_cost, "prices": prices}
+    options = RunOptions.named({**own, **reach, **limits, **game_options})
+    if estimate:
+        estimates = estimate_runs(chosen, players, options)
+        if as_json:
+            print_json({"estimates": estimates, "cost_usd": total_range(estimates)})
+        else:
+            print_estimates(estimates)
+        return
+
+    people = load_people(chosen, None)
+    outcome = _play(chosen, players, options)
+    for played in outcome.runs:
+        played.people = people
+    if as_json:
+        documents = [{"run": played.path, "games": played.games, "summary": played.summary} for played in outcome.runs]
+        print_json(documents[0] if len(documents) == 1 else {"runs": documents})
+    else:
+        print_runs(outcome.runs, outcome.games)
+    if outcome.stop:
+        remark(f"Stopped: {outcome.stop}")
+        if any(played.played or played.spend.known_usd for played in outcome.runs):
+            remark(_resume_advice(fresh))
+        raise typer.Exit(outcome.stop.exit_status)
+
+
+def _play(game: AnyGame, players: Sequence[str], options: Any) -> "Outcome":
+    from arcadebench.cli.live import watching
+    from arcadebench.runs.runner import play_runs
+
+    try:
+        with watching() as watcher:
+            return asyncio.run(play_runs(game, players, options, watcher))
+    except KeyboardInterrupt:
+        remark(f"Interrupted. {_resume_advice(options.fresh)}")
+        raise typer.Exit(130) from None
+
+
+def _resume_advice(fresh: bool) -> str:
+    return f"Finished games and saved replies are kept: run the same command{' without --fresh' * fresh} to resume."
+
+
+def with_game_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives `run` each installed game's own options, in place of its `**game_options`."""
+    parameters = {name: each for name, each in inspect.signature(command).parameters.items() if name != "game_options"}
+    for game in installed_games().values():
+        for option in game.options:
+            flag = typer.Option(
+                f"--{option.name.replace('_', '-')}", metavar=option.metavar, help=f"{game.title}: {option.help}"
+            )
+            parameter = inspect.Parameter(
+                option.name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[option.type | None, flag],
+            )
+            parameters.setdefault(option.name, parameter)
+    command.__dict__["__signature__"] = inspect.Signature(list(parameters.values()))
+    return command
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the runs and the site go.")] = Path("demo"),
+    as_json: AsJson = False,
+) -> None:
+    """Play the reference players, verify them, print the boards and build the site."""
+    from arcadebench.cli.printing import print_board
+    from arcadebench.records import REFERENCE_PREFIX
+    from arcadebench.runs.board import build_board
+    from arcadebench.runs.discovery import find_runs
+    from arcadebench.runs.options import RunOptions
+    from arcadebench.text import count
+
+    games = [game for game in installed_games().values() if game.references]
+    for game in games:
+        for name in game.references:
+            remark(f"{game.title}, {REFERENCE_PREFIX}{name}")
+            outcome = _play(game, [REFERENCE_PREFIX + name], RunOptions(out=out / "runs" / game.name / name))
+            if outcome.stop:
+                raise outcome.stop
+    found = find_runs([out / "runs"])
+    exit_if_any(found.errors)
+    boards = {game: build_board(game, found.runs) for game in games}
+    if as_json:
+        print_json({"boards": {game.name: {"rows": [row.document() for row in rows]} for game, rows in boards.items()}})
+        return
+    for game, rows in boards.items():
+        say()
+        print_board(game, rows)
+    say(f"\nVerified {count(sum(len(run.played) for run in found.runs), 'game')} by replay, in {out / 'runs'}.")

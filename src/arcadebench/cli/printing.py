@@ -1,0 +1,101 @@
+"""Boards, runs and estimates as text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from arcadebench.game import AnyGame
+from arcadebench.runs.board import REPORTED, Row, split_boards, unranked_reason
+from arcadebench.runs.estimate import Estimate, total_range
+from arcadebench.runs.run import Run
+from arcadebench.tables import Column, Summary, Table
+from arcadebench.terminal import print_table, say
+from arcadebench.text import dollars
+
+
+def print_board(game: AnyGame, rows: Sequence[Row]) -> None:
+    for suite, together in split_boards(rows):
+        people = together[0].run.yardstick
+        columns = _filled(game.columns(people), [row.summary for row in together])
+        say(f"{game.title}, {suite} suite\n" if suite else f"{game.title}\n")
+        cells = [
+            [row.rank or "-", row.name, *(column.text(row.summary) for column in columns), _remarks(row)]
+            for row in together
+        ]
+        print_table(["Rank", "Player", *(column.heading for column in columns), ""], cells, left=(1, len(columns) + 2))
+        _print(game.breakdown([row.document() for row in together], people))
+        say()
+    for note in (*game.notes(rows[0].run.yardstick), REPORTED):
+        say(note)
+
+
+def _filled(columns: Sequence[Column], summaries: Sequence[Summary]) -> list[Column]:
+    """A terminal is narrow, so a column that no row has a value for is left out. An unknown cost is worth showing."""
+    return [
+        column
+        for column in columns
+        if column is columns[0] or column.format is dollars or any(row.get(column.key) is not None for row in summaries)
+    ]
+
+
+def _remarks(row: Row) -> str:
+    by = [f"by {row.run.by}"] if row.run.by else []
+    return "; ".join(
+        filter(None, [row.unranked, "official" if row.run.standing == "official" else None, *row.marks, *by])
+    )
+
+
+def print_runs(runs: Sequence[Run], games: int) -> None:
+    """A run that is unfinished says so on its own row, so that its score does not pass for a whole one."""
+    game, people = runs[0].game, runs[0].yardstick
+    if len(runs) == 1 and runs[0].played:
+        _print(game.details(runs[0].results, people))
+    columns = _filled(game.columns(people), [run.summary for run in runs])
+    cells = []
+    for run in filter(lambda run: run.played, runs):
+        summary = run.summary
+        figures = [column.text(summary) for column in columns]
+        cells.append([run.name, *figures, dollars(summary["spent_usd"]), _state(run, games)])
+    if cells:
+        say()
+        print_table(["Player", *(column.heading for column in columns), "Spent", ""], cells, left=(0, len(columns) + 2))
+        say()
+    for run in filter(lambda run: run.played, runs):
+        say(f"Saved in {run.path}")
+
+
+def _state(run: Run, games: int) -> str:
+    unranked = unranked_reason(run)
+    state = (
+        f"UNFINISHED: {len(run.played)} of {games} games"
+        if len(run.played) < games
+        else unranked and f"unranked: {unranked}"
+    )
+    return "; ".join(filter(None, [state, f"{run.aborted} aborted" if run.aborted else None]))
+
+
+def print_estimates(estimates: Sequence[Estimate]) -> None:
+    def span(pair: tuple[float, float] | None, text: Any = "{:,}".format) -> str:
+        return f"{text(pair[0])} to {text(pair[1])}" if pair else "n/a"
+
+    rows = [
+        [
+            each.name,
+            str(each.games),
+            span(each.calls),
+            f"{each.input_tokens:,}",
+            span(each.output_tokens),
+            span(each.cost_usd, dollars),
+        ]
+        for each in estimates
+    ]
+    print_table(["Player", "Games left", "Calls", "Tokens in a call", "Tokens out", "Cost"], rows)
+    say(f"\nIn all: {span(total_range(estimates), dollars)}, at list price without caching. Nothing was spent.")
+    say("The low end is short games and short answers; the high end is the longest games and long reasoning.")
+    if total_range(estimates) is None:
+        say("Where the cost is n/a, no price is known: give one with --prices.")
+
+
+def _print(table: Table | None) -> None:
+    if table:
+        say(f"\n{table.title}")
+        print_table(table.headings, table.rows, left=range(table.labels))

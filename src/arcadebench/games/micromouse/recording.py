@@ -1,0 +1,44 @@
+"""A recorded run through one maze."""
+
+from msgspec import Struct
+
+from arcadebench.errors import Refused
+from arcadebench.games.micromouse.constants import STEPS_PER_SECOND
+from arcadebench.games.micromouse.mazeset import Track, set_track
+from arcadebench.games.micromouse.tape import Tape
+from arcadebench.games.micromouse.turns import End
+from arcadebench.player import Answer
+from arcadebench.records import Label, Recording
+
+
+class Exchange(Answer, kw_only=True, omit_defaults=True, gc=False):
+    """One request and its reply. A retry is an exchange of its own."""
+
+    prompt: str
+
+
+class Claim(Struct, frozen=True):
+    end: End
+    steps: int
+    time_s: float | None
+    wall_hits: int
+
+    @classmethod
+    def of(cls, end: End, steps: int, wall_hits: int) -> "Claim":
+        return cls(end, steps, steps / STEPS_PER_SECOND if end == "dock" else None, wall_hits)
+
+
+class MouseRecording(Recording, kw_only=True):
+    maze: Label
+    embedded: Track | None  # for a maze outside the set
+    system: str | None  # None for the bot and the pilot, which are asked nothing
+    replies: list[Exchange]
+    tape: Tape
+    result: Claim
+
+    @property
+    def track(self) -> Track:
+        track = set_track(self.maze) or self.embedded
+        if track is None or track.id != self.maze:
+            raise Refused(f"the maze {self.maze[:60]!r} is neither in the set nor in the recording")
+        return track

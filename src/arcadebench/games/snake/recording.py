@@ -1,0 +1,49 @@
+"""A recorded game of Snake."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from arcadebench.games.snake.engine import WORD, End, Move, State
+from arcadebench.player import Amount, Answer
+from arcadebench.records import Origin, Recording
+
+Clock = Literal["wall", "fast", "paused"]
+Lateness = Literal["timeout", "invalid", "rate limit", "error", "stall", "unstated"]
+Seed = Annotated[int, Meta(ge=0, le=WORD)]
+
+
+class Step(Answer, kw_only=True, omit_defaults=True, gc=False):
+    """The answer to one question, if one came, and the move that was played."""
+
+    move: Move
+    sent_ms: Amount  # after the first question
+    late: Lateness | None = None  # why the fallback moved
+    error: str | None = None
+
+    @property
+    def billed(self) -> bool:
+        """A failed request costs nothing, nor does one that a stall kept from being sent."""
+        return self.late not in ("error", "rate limit") and (self.late != "stall" or self.latency_ms > 0)
+
+
+class Claim(Struct, frozen=True):
+    score: int
+    steps: int
+    end: End
+
+    @classmethod
+    def of(cls, state: State) -> "Claim":
+        assert state.end
+        return cls(state.score, state.steps, state.end)
+
+
+class SnakeRecording(Recording, kw_only=True):
+    seed: Seed
+    steps: list[Step]
+    result: Claim
+    elapsed_ms: Amount = 0.0  # real time from the first question to the end
+
+
+def clock_of(origin: Origin) -> str:
+    return origin.identity.settings.get("clock", "")

@@ -1,0 +1,106 @@
+"""Replays a recording from its seed, and refuses whatever does not follow."""
+
+from collections import Counter
+
+from arcadebench.errors import Refused
+from arcadebench.games.snake.clock import deadline_ms, earliest_ms
+from arcadebench.games.snake.engine import State
+from arcadebench.games.snake.opper import OpperRecording
+from arcadebench.games.snake.question import chosen_move
+from arcadebench.games.snake.recording import Claim, SnakeRecording, Step, clock_of
+from arcadebench.games.snake.scoring import SnakeResult
+from arcadebench.records import Spend
+
+_ROUNDING_MS = 0.05
+
+
+def verify(recording: SnakeRecording) -> SnakeResult:
+    moves_only = isinstance(recording, OpperRecording)
+    clock = clock_of(recording.origin)
+    if clock not in ("wall", "fast", "paused"):
+        raise Refused(f"there is no clock {clock[:40]!r}")
+    state = State(recording.seed)
+    decided_ms = 0.0
+    for number, step in enumerate(recording.steps):
+        fault = _move_fault(state, step)
+        if not fault and not moves_only:
+            timing_fault = _paused_fault if clock == "paused" else _tick_fault
+            fault = _answer_fault(state, step) or timing_fault(number, step, decided_ms)
+        if fault:
+            raise Refused(f"step {number}: {fault}")
+        decided_ms = step.sent_ms + step.latency_ms
+        state.step(step.move)
+    if fault := _ending_fault(recording, state, decided_ms):
+        raise Refused(f"step {max(0, state.steps - 1)}: {fault}")
+    return _result(recording, moves_only)
+
+
+def _move_fault(state: State, step: Step) -> str | None:
+    if state.end:
+        return f"a move after the game ended ({state.end})"
+    if step.late and step.move != state.fallback():
+        return f"a late step moves {step.move}, but the fallback moves {state.fallback()}"
+    return None
+
+
+def _answer_fault(state: State, step: Step) -> str | None:
+    chosen = chosen_move(state, step.choice)
+    if step.late is None and chosen != step.move:
+        return f"the move {step.move} ({state.direction(step.move)}) is not the recorded answer {step.choice!r:.40}"
+    if step.late and chosen:
+        return f"marked as late ({step.late}), but it has the usable answer {step.choice!r:.40}"
+    return "a late step without a cause" if step.late == "unstated" else None
+
+
+def _paused_fault(number: int, step: Step, decided_ms: float) -> str | None:
+    if step.late not in (None, "invalid"):
+        return f"the paused clock has no {step.late} steps"
+    if abs(step.sent_ms - decided_ms) > _ROUNDING_MS:
+        return f"sent at {step.sent_ms:g} ms, but the paused clock stood at {decided_ms:g} ms"
+    return None
+
+
+def _tick_fault(number: int, step: Step, decided_ms: float) -> str | None:
+    due_ms, tick_ms = earliest_ms(number, decided_ms), deadline_ms(number)
+    if step.sent_ms < due_ms - _ROUNDING_MS or (number == 0 and step.sent_ms):
+        return f"sent at {step.sent_ms:g} ms, but the clock sends it at {due_ms:g} ms"
+    ended_ms = step.sent_ms + step.latency_ms
+    if step.late in ("timeout", "stall"):
+        if abs(ended_ms - max(tick_ms, step.sent_ms)) > _ROUNDING_MS:
+            return f"timed out at {ended_ms:g} ms, but its tick was at {tick_ms:g} ms"
+    elif ended_ms > tick_ms + _ROUNDING_MS:
+        return f"answered at {ended_ms:g} ms, after its tick at {tick_ms:g} ms"
+    return None
+
+
+def _ending_fault(recording: SnakeRecording, state: State, decided_ms: float) -> str | None:
+    if not state.end:
+        return "the moves stop, but the game is unfinished"
+    if (replayed := Claim.of(state)) != recording.result:
+        return f"the replay gives {_words(replayed)}, but the claimed result is {_words(recording.result)}"
+    took_real_time = not (isinstance(recording, OpperRecording) or recording.origin.identity.reference)
+    if took_real_time and clock_of(recording.origin) == "wall" and recording.elapsed_ms < decided_ms - 50:
+        return f"{decided_ms:g} ms of the wall clock cannot pass in {recording.elapsed_ms:g} ms"
+    return None
+
+
+def _words(claim: Claim) -> str:
+    return f"score {claim.score} in {claim.steps} steps ({claim.end})"
+
+
+def _result(recording: SnakeRecording, moves_only: bool) -> SnakeResult:
+    steps = recording.steps
+    causes = Counter(step.late for step in steps if step.late)
+    # Opper's files give no cost for a late step.
+    billed = [step for step in steps if (step.late is None or step.cost_usd is not None if moves_only else step.billed)]
+    return SnakeResult(
+        board=str(recording.seed),
+        seed=recording.seed,
+        score=recording.result.score,
+        steps=len(steps),
+        end=recording.result.end,
+        late=causes.total(),
+        late_causes=dict(causes),
+        latency_ms=round(sum(step.latency_ms for step in steps) / len(steps), 3),
+        cost_usd=Spend.of(billed).usd,
+    )

@@ -1,0 +1,5 @@
+"""What a game adds to the site."""
+
+
+class Pages:
+    pass

@@ -1,0 +1,177 @@
+"""One player's part in one command: its folder, its games left to play, and what became of each attempt."""
+
+import asyncio
+import heapq
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from arcadebench.game import AnyGame
+from arcadebench.records import Origin, Spend
+from arcadebench.referee import Aborted, Referee, Stopped, Terms
+from arcadebench.runs.folder import RunFolder
+from arcadebench.runs.manifest import Outcome, now
+from arcadebench.runs.meter import Budget, CapReached, Meter
+from arcadebench.runs.options import Entrant, RunOptions
+from arcadebench.runs.progress import Status
+from arcadebench.runs.run import Run
+from arcadebench.runs.seat import JournalSeat, Line
+from arcadebench.runs.verification import run_from
+from arcadebench.text import count, dollars, redact
+
+MOST_ABORTS = 3
+
+
+class Sitting:
+    def __init__(
+        self, game: AnyGame, entrant: Entrant, boards: list[Any], options: RunOptions, tell: Callable[[str], None]
+    ) -> None:
+        self.game = game
+        self.entrant = entrant
+        self.folder = RunFolder(entrant.folder, game, entrant.identity)
+        self.waiting: list[int] = []  # a heap of positions
+        self.playing: set[int] = set()
+        self.parallel = 1
+        self.tell = tell
+        self._boards = boards
+        self._options = options
+        self._reused = 0
+        self._aborts = 0
+        self._line: Line | None = None
+        self._referee: Referee[Any, Any] | None = None
+
+    def open(self) -> None:
+        folder = self.folder
+        folder.open(self._options.stored(), fresh=self._options.fresh)
+        self.waiting = [position for position in range(len(self._boards)) if position not in folder.played]
+        self._reused = len(self._boards) - len(self.waiting)
+        if folder.moved_aside:
+            self.tell(f"The old run was moved to {folder.moved_aside}.")
+        if self._reused:
+            first = min(played.origin.started for played in folder.played.values()).astimezone()
+            model = f" by {folder.manifest.model}" if folder.manifest.model else ""
+            advice = " If the model has changed since, use --fresh." if self.entrant.player else ""
+            self.tell(f"Reused {count(self._reused, 'game')}, played from {first:%Y-%m-%d %H:%M}{model}.{advice}")
+        if saved := sum(len(journal.answers) for journal in folder.journals.values()):
+            self.tell(f"Going on from {count(saved, 'saved answer')} in {count(len(folder.journals), 'open game')}.")
+        if folder.manifest.finished.keys() & set(self.waiting):
+            self.tell("A finished game's recording was removed. It is played again, so this run will not rank.")
+
+    @asynccontextmanager
+    async def connected(self, budget: Budget) -> AsyncIterator[None]:
+        player, options = self.entrant.player, self._options
+        assert player
+        self._line = Line(player, self.folder, Meter(player, budget), options.timeout, self.tell)
+        try:
+            await player.open()
+            terms = Terms(player, options.game, len(self.waiting), options.parallel, options.timeout, self.tell)
+            self._referee = self.game.referee(terms)
+            yield
+        finally:
+            if self._referee:
+                self._referee.close()
+            await player.close()
+
+    async def warm_up(self) -> None:
+        assert self._referee and self._line
+        journal = self.folder.journal(None)
+        try:
+            self.parallel = min(len(self.waiting), await self._referee.warm_up(JournalSeat(self._line, journal)))
+        finally:
+            self.folder.end_attempt(journal, "warm-up")
+        await self.folder.flush()
+        outlook = self._referee.outlook([self._boards[position] for position in self.waiting], self.parallel)
+        self.tell(f"Playing {count(len(self.waiting), 'game')}, {self.parallel} at once. {outlook}".strip())
+
+    async def play_reference(self) -> None:
+        """The next game that is waiting."""
+        position, name = heapq.heappop(self.waiting), self.entrant.identity.reference
+        assert name
+        origin = self._origin(position)
+        await self.folder.finish(
+            await asyncio.to_thread(self.game.play_reference, name, self._boards[position], origin)
+        )
+
+    def start_game(self) -> asyncio.Task[None]:
+        position = heapq.heappop(self.waiting)
+        self.playing.add(position)
+        return asyncio.create_task(self._play(position))
+
+    async def _play(self, position: int) -> None:
+        assert self._referee and self._line
+        seat = JournalSeat(self._line, self.folder.journal(position))
+        aborts_before = self._aborts
+        try:
+            recording = await self._referee.play(self._boards[position], seat, self._origin(position))
+        except Aborted as abort:
+            self._cut_short(position, "aborted", str(abort))
+            # Games that were open together fail together, and count as one abort.
+            if aborts_before == self._aborts:
+                self._answer_abort(abort)
+        except (CapReached, asyncio.CancelledError) as stop:
+            cause = "the cap was reached" if isinstance(stop, CapReached) else "the run was interrupted"
+            self._cut_short(position, "paused" if self.folder.journal(position).answers else "aborted", cause)
+            raise
+        except Stopped as stop:
+            self._cut_short(position, "aborted", str(stop))
+            raise
+        else:
+            await self.folder.finish(recording)
+        finally:
+            self.playing.remove(position)
+
+    def _cut_short(self, position: int, outcome: Outcome, cause: str) -> None:
+        heapq.heappush(self.waiting, position)
+        journal = self.folder.journal(position)
+        if journal.spend.calls or (outcome == "aborted" and self._line and self._line.meter.answered.calls):
+            self.folder.end_attempt(journal, outcome, self.game.board_id(self._boards[position]), redact(cause)[:1000])
+
+    def _answer_abort(self, abort: Aborted) -> None:
+        self._aborts += 1
+        if self._aborts >= MOST_ABORTS:
+            advice = " Try a lower --parallel, on a quieter machine." if abort.crowded else ""
+            raise Stopped(f"Games were aborted {MOST_ABORTS} times. In the last, {abort}.{advice}")
+        if abort.crowded:
+            self.parallel = max(1, min(self.parallel, len(self.playing)) // 2)
+        self.tell(f"A game was aborted and does not count: {abort}. It is played again, {self.parallel} at once.")
+
+    def _origin(self, position: int) -> Origin:
+        return Origin(self.folder.manifest.run_id, self.entrant.identity, position, now())
+
+    def expected_cost(self, position: int) -> float | None:
+        """What this game has still to spend, going by the finished games or else by the calls so far."""
+        finished = [attempt.spend for attempt in self.folder.manifest.finished.values()]
+        journal = self.folder.journals.get(position)
+        calls = sum(finished, Spend()) + (self._line.meter.answered if self._line else Spend())
+        if calls.mean_usd is None:
+            return None
+        usual_calls = sum(spend.calls for spend in finished) / len(finished) if finished else 0
+        made = journal.spend.calls if journal else 0
+        most = self.game.workload(self._boards[position]).calls[1]
+        return calls.mean_usd * max((usual_calls or most) - made, min(most - made, usual_calls / 4), 1)
+
+    def status(self) -> Status:
+        run = self.run()
+        headline = self.game.columns(None)[0]
+        figures = [f"{headline.heading} {headline.value_text(run.summary)}"]
+        if self._referee:
+            figures.append(self._referee.live())
+        if self.entrant.player:
+            figures.append(f"spent {dollars(run.spend.usd)}")
+        if run.spend.usd and run.played and (self.waiting or self.playing):
+            figures.append(f"about {dollars(self._projected_cost(run))} in all")
+        return Status(run.name, len(run.played), len(self._boards), ", ".join(filter(None, figures)))
+
+    def _projected_cost(self, run: Run) -> float:
+        usual = sum(result.cost_usd or 0 for result in run.results) / len(run.played)
+        open_spend = [journal.spend.known_usd for journal in self.folder.journals.values()]
+        left = len(self._boards) - len(run.played)
+        return run.spend.known_usd + usual * left - sum(min(usual, spent) for spent in open_spend)
+
+    def run(self) -> Run:
+        """The games that were asked for, as far as they are finished."""
+        folder = self.folder
+        games = [folder.played[position] for position in sorted(folder.played) if position < len(self._boards)]
+        run = run_from(folder.path, folder.manifest, games, folder.spend)
+        run.reused = self._reused
+        return run
