@@ -34,12 +34,20 @@ def test_an_empty_tape_goes_nowhere():
 
 
 @pytest.mark.parametrize(
-    "hold",
-    [(0, 0, 0, 0), (-1, 0, 0, 0), (1, 101, 0, 0), (1, -1, 0, 0), (1, 0, -101, 0), (1, 0, 2**70, 0), (1, 0, 0, 8)],
+    ("hold", "reason"),
+    [
+        ((0, 0, 0, 0), "1 or more"),
+        ((1, 0, 0), "steps .* throttle, steer and switches"),
+        ((1, 101, 0, 0), "throttle value outside 0 to 100"),
+        ((1, -1, 0, 0), "throttle"),
+        ((1, 0, -101, 0), "steer value outside -100 to 100"),
+        ((1, 0, 2**70, 0), "steer"),
+        ((1, 0, 0, 8), "switches value outside 0 to 7"),
+    ],
 )
-def test_inputs_out_of_range_are_refused(hold):
-    with pytest.raises(BadInput, match="out of range after 5 steps"):
-        replay(field("..."), (Hold(5, 0, 0, 0), Hold(*hold)))
+def test_inputs_out_of_range_are_refused(hold, reason):
+    with pytest.raises(BadInput, match=reason):
+        replay(field("..."), (Hold(5, 0, 0, 0), hold))
 
 
 @pytest.mark.parametrize("tape", [(Hold(2**70, 0, 0, 0),), (Hold(MAX_TAPE_STEPS, 0, 0, 0), Hold(1, 0, 0, 0))])
@@ -58,7 +66,7 @@ def test_a_drive_joins_equal_inputs_and_stops_at_the_dock():
 
 
 def test_a_drive_refuses_controls_that_no_tape_can_hold():
-    with pytest.raises(BadInput, match="out of range"):
+    with pytest.raises(BadInput, match="steer value outside"):
         Drive(field("...")).hold(Controls(steer=101), 1)
 
 

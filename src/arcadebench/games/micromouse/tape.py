@@ -1,10 +1,11 @@
 """The tape is the run: the inputs of every step, run-length coded. `Drive` makes one, and `replay` times one."""
 
 import math
+import struct
 from array import array
 from collections.abc import Iterable
 from itertools import chain
-from operator import index
+from operator import index, itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -15,7 +16,7 @@ from arcadebench.games.micromouse import physics
 from arcadebench.games.micromouse.maze import FLOOR_NAMES, Cell, Maze
 
 MAX_TAPE_STEPS = 2 * 3600 * c.STEPS_PER_SECOND  # three times the bot's time on the slowest maze there can be
-_ALL_SWITCHES = c.REVERSE | c.DRIFT | c.BRAKE
+_RANGES = {"throttle": frozenset(range(101)), "steer": frozenset(range(-100, 101)), "switches": frozenset(range(8))}
 
 
 class Hold(NamedTuple):
@@ -72,7 +73,7 @@ def round_half_up(value: float) -> int:
 
 
 def tape_steps(tape: Tape) -> int:
-    return sum(hold[0] for hold in tape)
+    return sum(map(itemgetter(0), tape))
 
 
 def join(holds: Iterable[Hold]) -> Tape:
@@ -88,16 +89,19 @@ def join(holds: Iterable[Hold]) -> Tape:
 
 def check_tape(tape: Tape, max_steps: int = MAX_TAPE_STEPS) -> int:
     """Raise BadInput unless every input is in range and the tape is short enough. Gives its steps."""
-    total = 0
-    for steps, throttle, steer, switches in tape:
-        if not (steps >= 1 and 0 <= throttle <= 100 and -100 <= steer <= 100 and 0 <= switches <= _ALL_SWITCHES):
-            raise BadInput(
-                f"The tape is out of range after {total:,} steps. Each entry is steps (1 or more), "
-                f"throttle (0 to 100), steer (-100 to 100) and switches (0 to {_ALL_SWITCHES})."
-            )
-        total += steps
-        if total > max_steps:
-            raise BadInput(f"The tape is longer than the limit of {max_steps:,} steps.")
+    return _check(list(chain.from_iterable(tape)), max_steps)
+
+
+def _check(numbers: list[int], max_steps: int) -> int:
+    # Column by column: a loop over the entries would take half as long as the compiled replay itself.
+    steps = numbers[::4]
+    if len(numbers) % 4 or min(steps, default=1) < 1:
+        raise BadInput("Each entry of a tape must be steps (1 or more), throttle, steer and switches.")
+    for column, (name, allowed) in enumerate(_RANGES.items(), 1):
+        if not allowed.issuperset(numbers[column::4]):
+            raise BadInput(f"The tape has a {name} value outside {min(allowed)} to {max(allowed)}.")
+    if (total := sum(steps)) > max_steps:
+        raise BadInput(f"The tape is longer than the limit of {max_steps:,} steps.")
     return total
 
 
@@ -107,11 +111,13 @@ def start_state(maze: Maze) -> physics.State:
 
 def end_state(maze: Maze, tape: Tape, *, compiled: bool = True) -> tuple[physics.State, int]:
     """Where a tape leaves the robot, and after how many steps."""
-    check_tape(tape)
+    numbers = list(chain.from_iterable(tape))
+    _check(numbers, MAX_TAPE_STEPS)
     play = physics.play
     if compiled:
         from arcadebench.games.micromouse.compiled import play
-    return play(start_state(maze), maze.packed, maze.width, array("q", list(chain.from_iterable(tape))))
+    holds = array("q", struct.pack(f"{len(numbers)}q", *numbers))  # twice as fast as array("q", numbers)
+    return play(start_state(maze), maze.packed, maze.width, holds)
 
 
 def replay(maze: Maze, tape: Tape, *, compiled: bool = True) -> Outcome:
