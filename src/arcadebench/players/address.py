@@ -4,7 +4,7 @@ import base64
 import hashlib
 import ipaddress
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from arcadebench.errors import BadInput
@@ -22,6 +22,14 @@ class Address:
     host: str
     basic_auth: str | None = field(repr=False)  # an Authorization header
     fingerprint: str | None  # tells apart queries that pick a model, and outlasts a change of key
+
+    @property
+    def path(self) -> str:
+        return urlsplit(self.url).path.rstrip("/")
+
+    def with_path(self, path: str) -> "Address":
+        url, shown = (urlsplit(whole)._replace(path=path).geturl() for whole in (self.url, self.shown))
+        return replace(self, url=url, shown=shown)
 
     @property
     def is_local(self) -> bool:

@@ -2,6 +2,8 @@
 
 import json
 import math
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from arcadebench.player import Answer, Question, Request, Transient
@@ -39,11 +41,11 @@ def read_answer(where: str, request: Request, document: Any) -> Answer:
 
 def _read_choice(where: str, question: Question, document: Any) -> Answer:
     if dig(document, "error") and dig(document, "answers") is None:
-        raise Transient(f"{where} answered with an error: {excerpt(_quoted(document))}")
+        raise Transient(f"{where} answered with an error: {excerpt(quoted(document))}")
     entry = dig(document, "answers", question.name)
     choice = text_or_none(dig(entry, "choice"))
     if choice is None:
-        return Answer(text=excerpt(_quoted(document), 1000))
+        return Answer(text=excerpt(quoted(document), 1000))
     return Answer(choice=choice, probabilities=probabilities_or_none(dig(entry, "probabilities"), question))
 
 
@@ -51,12 +53,12 @@ def _read_reply(where: str, document: Any) -> Answer:
     if document is None:
         return Answer()
     if not isinstance(document, dict) or not isinstance(document.get("reply", 0), str | None):
-        raise Transient(f'{where} answered without a "reply" text: {excerpt(_quoted(document))}')
+        raise Transient(f'{where} answered without a "reply" text: {excerpt(quoted(document))}')
     stop = document.get("stop")
     return Answer(text=storable(document["reply"] or ""), stop=stop if stop in ("length", "refusal") else "ok")
 
 
-def _quoted(document: Any) -> str:
+def quoted(document: Any) -> str:
     try:
         return json.dumps(document)
     except RecursionError:
@@ -67,6 +69,10 @@ def dig(document: Any, *keys: str) -> Any:
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def storable(text: str) -> str:
@@ -85,6 +91,17 @@ def model_or_none(value: Any) -> str | None:
 def amount_or_none(value: Any) -> float | None:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return float(value) if is_number and 0 <= value <= MAX_CALL_USD else None
+
+
+def reported_cost(usage: Any, headers: Mapping[str, str]) -> float | None:
+    """Opper gives it in a header. OpenRouter gives it in the usage, apart from what the user's own key is billed."""
+    with suppress(KeyError, ValueError):
+        return amount_or_none(float(headers["x-opper-cost"]))
+    cost = amount_or_none(dig(usage, "cost"))
+    if cost is None or dig(usage, "is_byok") is not True:
+        return cost
+    upstream = amount_or_none(dig(usage, "cost_details", "upstream_inference_cost"))
+    return None if upstream is None else cost + upstream
 
 
 def usage_or_none(value: Any) -> dict[str, Any] | None:

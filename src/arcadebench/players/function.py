@@ -3,21 +3,23 @@
 import hashlib
 import inspect
 
-from arcadebench.player import Answer, Player, Prompt, Question, Request, Transient
+from arcadebench.player import Answer, Prompt, Question, Request, Transient
 from arcadebench.players.answers import MAX_ANSWER_BYTES, TOO_LARGE, parse_json, read_answer
 from arcadebench.players.calling import Function, call_function, describe
 from arcadebench.players.options import PlayerOptions
+from arcadebench.players.prices import PricedPlayer
 from arcadebench.text import excerpt
 
 
-class PythonPlayer(Player):
+class PythonPlayer(PricedPlayer):
     """Gets the endpoint's request body, and returns the endpoint's answer or the bare choice or text."""
 
     route = "local"
     may_report_cost = True
 
-    def __init__(self, options: PlayerOptions) -> None:
+    def __init__(self, spec: str, options: PlayerOptions) -> None:
         options.refuse("a Python function", "base_url", "api_key_env", "effort", "max_tokens")
+        super().__init__(spec, options.prices)
 
     async def call(self, request: Request) -> bytes:
         raise NotImplementedError
@@ -32,14 +34,13 @@ class PythonPlayer(Player):
         content = await self.call(request)
         if len(content) > MAX_ANSWER_BYTES:
             raise Transient(f"The function {TOO_LARGE}")
-        return read_answer("The function", request, parse_json("The function", content))
+        return self.priced(read_answer("The function", request, parse_json("The function", content)))
 
 
 class FunctionPlayer(PythonPlayer):
     def __init__(self, function: Function, options: PlayerOptions) -> None:
-        super().__init__(options)
         named = function if hasattr(function, "__qualname__") else type(function)
-        self.spec = f"python:{named.__module__}:{named.__qualname__}"
+        super().__init__(f"python:{named.__module__}:{named.__qualname__}", options)
         self.fingerprint = _code_hash(function)
         self._function = function
 

@@ -22,7 +22,6 @@ class ChildPlayer(PythonPlayer):
     """Speaks to python_host.py in lines: `ID BODY` or `ID` (cancel) out, and `ID ok JSON` or `ID error TEXT` back."""
 
     def __init__(self, target: str, options: PlayerOptions) -> None:
-        super().__init__(options)
         self._source, _, self._name = target.rpartition(":")
         if not self._source or not self._name:
             raise BadInput(f"python:{target} names no function. Write python:FILE.py:NAME or python:MODULE:NAME.")
@@ -30,7 +29,7 @@ class ChildPlayer(PythonPlayer):
         file = Path(self._source if is_file else self._source.replace(".", "/") + ".py")
         if is_file and not file.is_file():
             raise BadInput(f"{file}: there is no such file.")
-        self.spec = f"python:{file.as_posix() if is_file else self._source}:{self._name}"
+        super().__init__(f"python:{file.as_posix() if is_file else self._source}:{self._name}", options)
         self.fingerprint = hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else None
         self._ids = itertools.count()
         self._waiting: dict[bytes, asyncio.Future[bytes]] = {}
@@ -38,6 +37,7 @@ class ChildPlayer(PythonPlayer):
         self._listening: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
+        await super().open()
         pipe = asyncio.subprocess.PIPE
         command = ["-P", "-m", "arcadebench.players.python_host", self._source, self._name]
         self._child = await asyncio.create_subprocess_exec(

@@ -11,20 +11,25 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from arcadebench.player import Transient
+from arcadebench.player import Player, Transient
 from arcadebench.players.address import Address
-from arcadebench.players.answers import MAX_ANSWER_BYTES, TOO_LARGE, parse_json
+from arcadebench.players.answers import MAX_ANSWER_BYTES, TOO_LARGE, dig, parse_json, reported_cost
 from arcadebench.players.faults import http_failure
 from arcadebench.players.spares import SpareConnector
 from arcadebench.text import excerpt
 
-_CONNECT_TIMEOUT_S = 20
+CONNECT_TIMEOUT_S = 20
+CHOICE_BODY_S = 10  # a choice is a few bytes, so a body that takes longer is an endless one
 
 
 @dataclass(frozen=True)
 class Response:
     document: Any
     headers: Mapping[str, str]
+
+    @property
+    def reported_cost(self) -> float | None:
+        return reported_cost(dig(self.document, "usage"), self.headers)
 
 
 class Wire:
@@ -45,7 +50,7 @@ class Wire:
             headers=headers,
             proxy=None if direct else urllib.request.getproxies().get(self._url.scheme),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT_S),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_TIMEOUT_S),
         )
 
     async def keep_ready(self, games: int) -> None:
@@ -83,6 +88,31 @@ class Wire:
         except TimeoutError:
             raise Transient(f"{self._address.shown} began an answer and did not end it in {within_s} s") from None
         return bytes(content)
+
+
+class Wired(Player):
+    """A player that is reached over one wire."""
+
+    _wire: Wire | None = None
+
+    def aim(self, address: Address, key: str | None, key_hint: str) -> None:
+        self._target = address, key, key_hint
+
+    @property
+    def wire(self) -> Wire:
+        assert self._wire, "the player is not open"
+        return self._wire
+
+    async def open(self) -> None:
+        await super().open()
+        self._wire = Wire(*self._target)
+
+    async def close(self) -> None:
+        if self._wire:
+            await self._wire.close()
+
+    async def keep_ready(self, games: int) -> None:
+        await self.wire.keep_ready(games)
 
 
 def _reason(error: aiohttp.ClientConnectorError) -> str:

@@ -1,0 +1,70 @@
+"""`system-one:` and `openai-decisions:`: APIs that choose among options and write no text."""
+
+import json
+from typing import Any
+
+from arcadebench.player import Answer, Question
+from arcadebench.players.address import Address
+from arcadebench.players.answers import dig, objects, read_answer
+from arcadebench.players.api import ApiPlayer, versioned_base
+from arcadebench.players.faults import raise_if_error
+from arcadebench.players.options import PlayerOptions
+from arcadebench.players.services import OPENAI, TYPESAFE, Service
+from arcadebench.players.wire import CHOICE_BODY_S, Wired
+
+
+class DecisionPlayer(Wired, ApiPlayer):
+    def __init__(self, kind: str, model: str, options: PlayerOptions, usual: Service, route: str) -> None:
+        options.refuse(f"{kind}:, which only chooses", "effort", "max_tokens")
+        super().__init__(kind, model, options, usual)
+        self.aim(self.base.with_path(self.base.path + route), self.access.key, self.access.key_hint)
+
+    def body(self, question: Question) -> dict[str, Any]:
+        return question.body()
+
+    def as_endpoint_answer(self, question: Question, document: Any) -> Any:
+        return document
+
+    async def choose(self, question: Question) -> Answer:
+        response = await self.wire.post({"model": self.model, **self.body(question)}, body_within_s=CHOICE_BODY_S)
+        raise_if_error(self.base.shown, response.document, self.access.key_hint)
+        document = self.as_endpoint_answer(question, response.document)
+        answer = read_answer(self.base.shown, question, document)
+        if dig(document, "answers", question.name, "type") == "refusal":
+            answer.stop, answer.choice = "refusal", None
+        if answer.cost_usd is None:
+            answer.cost_usd = response.reported_cost
+        return self.priced(answer)
+
+
+class SystemOne(DecisionPlayer):
+    def __init__(self, kind: str, model: str, options: PlayerOptions) -> None:
+        super().__init__(kind, model, options, TYPESAFE, "/v1/systemone")
+
+    def base_of(self, given: Address) -> Address:
+        return given.with_path(given.path.removesuffix("/systemone").removesuffix("/v1"))
+
+
+class OpenAIDecisions(DecisionPlayer):
+    def __init__(self, kind: str, model: str, options: PlayerOptions) -> None:
+        super().__init__(kind, model, options, OPENAI, "/decisions")
+        if self.price_list == OPENAI.price_list:
+            self.price_list = "openai-decisions"  # the chat list would charge for output
+
+    def base_of(self, given: Address) -> Address:
+        return versioned_base(given, "/decisions")
+
+    def body(self, question: Question) -> dict[str, Any]:
+        choices = [{"value": option, "description": text} for option, text in question.options.items()]
+        asked = {"type": "choice", "name": question.name, "instructions": question.instructions, "choices": choices}
+        return {"input": json.dumps(question.state, ensure_ascii=False), "questions": [asked]}
+
+    def as_endpoint_answer(self, question: Question, document: Any) -> Any:
+        """Its answers and probabilities are lists."""
+        entries = [entry for entry in objects(dig(document, "answers")) if entry.get("name") in (question.name, None)]
+        if len(entries) != 1:
+            return document
+        shares = {
+            str(share.get("value")): share.get("probability") for share in objects(entries[0].get("probabilities"))
+        }
+        return {**document, "answers": {question.name: {**entries[0], "probabilities": shares}}}
