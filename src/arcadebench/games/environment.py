@@ -1,0 +1,55 @@
+"""What the games' Gymnasium environments have in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any, TypeVar
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from arcadebench.errors import BadInput
+
+Action = TypeVar("Action")
+Observation = dict[str, NDArray[Any]]
+Info = dict[str, Any]
+Stepped = tuple[Observation, float, bool, bool, Info]
+Picture = NDArray[np.uint8]
+
+RENDER_MODES = ["rgb_array", "ansi"]
+
+
+class GameEnv(gymnasium.Env[Observation, Action], ABC):
+    """`reset(options={"board": ...})` plays that board, and any other reset draws one outside the benchmark.
+
+    An episode's last info says how it ended, and has the `answers` with which a player would repeat it.
+    """
+
+    def __init__(self, render_mode: str | None) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise BadInput(f"There is no render mode {render_mode!r}. The modes are {' and '.join(RENDER_MODES)}.")
+        self.render_mode = render_mode
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
+        options = options or {}
+        if unknown := options.keys() - {"board"}:
+            raise BadInput(f"There is no option {unknown.pop()!r}. To choose a board, give options={{'board': ...}}.")
+        super().reset(seed=seed)
+        return self._start(options.get("board"), reseeded=seed is not None)
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        return self._text() if self.render_mode == "ansi" else self._picture()
+
+    @abstractmethod
+    def _start(self, board: Any, reseeded: bool) -> tuple[Observation, Info]: ...
+
+    @abstractmethod
+    def _text(self) -> str: ...
+
+    @abstractmethod
+    def _picture(self) -> Picture: ...
+
+
+def ended_already() -> Exception:
+    return gymnasium.error.ResetNeeded("The episode has ended. Call reset() before the next step.")
