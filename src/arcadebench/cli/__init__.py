@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from arcadebench.cli import play, results
+from arcadebench.cli import export, play, publish, results, site
 from arcadebench.errors import ArcadeError
 from arcadebench.game import installed_games
 from arcadebench.terminal import remark
@@ -23,6 +23,9 @@ def build_app() -> typer.Typer:
     )
     for command in (play.demo, play.with_game_options(play.run), results.verify, results.board, results.show):
         app.command()(command)
+    for command in (publish.compare, publish.submit, site.site):
+        app.command()(command)
+    app.command()(export.export)
     for game in installed_games().values():
         for name, commands in game.commands().items():
             app.add_typer(commands, name=name)

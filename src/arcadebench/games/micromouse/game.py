@@ -22,6 +22,8 @@ from arcadebench.tables import Column, Summary, Table
 if TYPE_CHECKING:
     import typer
 
+    from arcadebench.games.micromouse.pages import MousePages
+
 _CHARS_PER_TOKEN = 3
 
 
@@ -35,6 +37,8 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
     recording_type = MouseRecording
     ranking_games = RANKING_SIZE
     public_games = 166
+    has_tiers = True
+    score_unit = "points a maze, against the bot"
     references = BASELINES
     options = (Option("maze", list[str], "Drive this maze instead of the fixed ones. Repeatable.", "ID_OR_FILE"),)
 
@@ -98,3 +102,8 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
         from arcadebench.games.micromouse.commands import app
 
         return {"maze": app}
+
+    def pages(self) -> "MousePages":
+        from arcadebench.games.micromouse.pages import MousePages
+
+        return MousePages()

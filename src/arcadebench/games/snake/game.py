@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from arcadebench import stats
 from arcadebench.errors import BadInput
@@ -17,6 +17,9 @@ from arcadebench.records import Identity, Origin
 from arcadebench.referee import Terms
 from arcadebench.tables import Column, Summary, Table
 
+if TYPE_CHECKING:
+    from arcadebench.games.snake.pages import SnakePages
+
 
 class Snake(Game[int, SnakeRecording, SnakeResult]):
     name = "snake"
@@ -27,6 +30,7 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
     prompt_version = 1
     recording_type = SnakeRecording
     ranking_games = 100
+    score_unit = "apples"
     references = tuple(BASELINES)
     foreign_manifest = opper.MANIFEST
     foreign_mark = "played with Opper's wording"
@@ -75,6 +79,10 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
     def show(self, recording: SnakeRecording) -> Iterator[str]:
         return review.show(recording)
 
+    def trace(self, recording: SnakeRecording) -> list[tuple[str | None, float]]:
+        # A timeout's latency is the clock's and not the player's.
+        return [(step.move, 0.0 if step.late else step.latency_ms) for step in recording.steps]
+
     def read_foreign(self, path: Path, content: bytes) -> SnakeRecording | None:
         return opper.read_recording(path, content)
 
@@ -102,3 +110,8 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
 
     def ranks(self, summaries: Sequence[Summary]) -> list[str]:
         return stats.tied_ranks(summaries, scoring.ties)
+
+    def pages(self) -> "SnakePages":
+        from arcadebench.games.snake.pages import SnakePages
+
+        return SnakePages()

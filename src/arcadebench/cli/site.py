@@ -1,0 +1,40 @@
+"""`site`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arcadebench.cli.shared import AsJson, Paths, PeopleFile, exit_if_any
+from arcadebench.terminal import print_json, remark, say
+from arcadebench.text import count
+
+
+def site(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the pages go. Your other files there are kept.")],
+    paths: Paths = None,
+    people_file: PeopleFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build the leaderboards and replays as static pages, from runs that verify."""
+    from arcadebench.runs.discovery import paths_or_default
+    from arcadebench.site import build_site
+
+    remark("Replaying the runs, and playing the reference players.")
+    built = build_site(paths_or_default(paths), out, people_file)
+    for run in built.withheld:
+        remark(f"Left out {run.path}: its replays would reveal a private suite. Name that folder to include it.")
+    if as_json:
+        boards = [
+            {"game": each.game.name, "suite": each.suite or "public", "page": out / each.page, "rows": len(each.rows)}
+            for each in built.boards
+        ]
+        left_out, refused = [run.path for run in built.withheld], list(map(str, built.errors))
+        print_json({"index": built.index, "boards": boards, "left_out": left_out, "refused": refused})
+    else:
+        for board in built.boards:
+            title = f"{board.game.title}, {board.suite} suite" if board.suite else board.game.title
+            references = count(len(board.references), "reference player")
+            say(f"{title}: {len(board.ranked)} ranked, {len(board.unranked)} unranked, {references}")
+        say(f"Open {built.index.resolve().as_uri()}")
+    exit_if_any(built.errors)

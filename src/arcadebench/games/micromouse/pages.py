@@ -1,0 +1,94 @@
+"""Micro Mouse on the site."""
+
+from pathlib import Path
+from statistics import fmean
+from types import MappingProxyType
+from typing import Any
+
+import msgspec
+
+from arcadebench.game import Decision
+from arcadebench.games.micromouse import constants, review
+from arcadebench.games.micromouse.briefing import CLOCK_FACTOR, system_text
+from arcadebench.games.micromouse.generator import TIERS
+from arcadebench.games.micromouse.mazeset import RANKING_SIZE, Track, load_set
+from arcadebench.games.micromouse.recording import Exchange, MouseRecording
+from arcadebench.games.micromouse.scoring import TIER_NAMES
+from arcadebench.pages import Pages
+from arcadebench.tables import Column
+from arcadebench.text import dollars, printable
+
+MAX_PUBLISHED_CHARS = 20_000  # of one reply, and of its reasoning
+_SECONDS = "{:.2f} s".format
+
+
+class MousePages(Pages[Track, MouseRecording]):
+    web = Path(__file__).with_name("web")
+    tagline = "Paused time. The model reads a maze as text and drives a robot through it, one second for each reply."
+    accent = "orange"
+    trade_offs = MappingProxyType(
+        {"cost_per_game_usd": "Cost a run, in dollars", "seconds_per_reply": "Seconds a reply"}
+    )
+    more_pages = MappingProxyType({"mazes.html": "Mazes"})
+    result_columns = (
+        Column("score", "Score against the bot", "{:.0f}".format),
+        Column("end", "End"),
+        Column("time_s", "Time", _SECONDS, lower_is_better=True),
+        Column("bot_time_s", "The bot's time", _SECONDS, lower_is_better=True),
+        *(
+            Column(key, key.replace("_", " ").capitalize(), lower_is_better=True)
+            for key in ("wall_hits", "replies", "clamped", "cut", "skipped", "retries")
+        ),
+        Column("cost_usd", "Cost", dollars, lower_is_better=True, reported=True),
+    )
+
+    def replay(self, recording: MouseRecording) -> dict[str, Any]:
+        track, exchanges = recording.track, recording.replies
+        return {
+            "constants": constants.table(),
+            "maze": track.maze,
+            "tape": recording.tape,
+            "botTape": None if recording.tape == track.bot_tape else track.bot_tape,
+            "end": recording.result.end,
+            "system": recording.system,
+            "map": exchanges[0].prompt.partition("\n\n")[0] if exchanges else None,  # every prompt starts with it
+            "turns": list(map(_turn, review.decisions(recording), exchanges)),
+        }
+
+    def board(self, recording: MouseRecording) -> Track:
+        return recording.track
+
+    def facts(self) -> dict[str, Any]:
+        by_tier = {tier: [track for track in load_set() if track.tier == tier] for tier in TIERS}
+        return {
+            "tiers": TIERS,
+            "tier_names": TIER_NAMES,
+            "tracks": by_tier,
+            "bot_times": {tier: fmean(track.bot_time_s for track in tracks) for tier, tracks in by_tier.items()},
+            "ranking_set": {track.id for track in load_set()[:RANKING_SIZE]},
+            "mazes": {track.id: msgspec.json.encode(track.maze).decode() for track in load_set()},
+            "clock_factor": CLOCK_FACTOR,
+            "system": system_text(),
+        }
+
+
+def _turn(decision: Decision, exchange: Exchange) -> dict[str, Any]:
+    return {
+        "number": decision.outcome["reply"],
+        "retry": decision.outcome["retry"],
+        "step": decision.outcome["step"],
+        "request": exchange.prompt.partition("\n\n")[2],
+        "reply": _published(exchange.text),
+        "reasoning": _published(exchange.reasoning or ""),
+        "driven": decision.played,
+        "stop": exchange.stop,
+        "seconds": round(exchange.latency_ms / 1000, 1),
+    }
+
+
+def _published(text: str) -> str:
+    """A long reply usually thinks first and drives last, so both of its ends are kept."""
+    if (over := len(text) - MAX_PUBLISHED_CHARS) > 0:
+        half = MAX_PUBLISHED_CHARS // 2
+        text = f"{text[:half]}\n[{over:,} more characters are in the recording]\n{text[-half:]}"
+    return printable(text.replace("\r\n", "\n"))

@@ -1,0 +1,60 @@
+"""Snake on the site."""
+
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from arcadebench.games.snake import engine
+from arcadebench.games.snake.opper import OpperRecording
+from arcadebench.games.snake.question import INSTRUCTIONS
+from arcadebench.games.snake.recording import SnakeRecording, Step
+from arcadebench.pages import Pages
+from arcadebench.tables import Column
+from arcadebench.text import dollars, excerpt
+
+
+class SnakePages(Pages[int, SnakeRecording]):
+    web = Path(__file__).with_name("web")
+    tagline = f"Real time. A move is due every {engine.TICK_MS} ms, whether or not the model has answered."
+    accent = "green"
+    trade_offs = MappingProxyType({"cost_per_game_usd": "Cost a game, in dollars", "latency_ms": "Latency, in ms"})
+    result_columns = (
+        Column("score", "Apples", "{:.0f}".format),
+        Column("steps", "Steps"),
+        Column("end", "End"),
+        Column("late", "Late steps", lower_is_better=True, reported=True),
+        Column("latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True),
+        Column("cost_usd", "Cost", dollars, lower_is_better=True, reported=True),
+    )
+
+    def replay(self, recording: SnakeRecording) -> dict[str, Any]:
+        """The browser's engine rebuilds each question, so only the answers are stored."""
+        steps = recording.steps
+        # Opper's files name an option by its move, and ours by its direction on the board.
+        names = engine.MOVES if isinstance(recording, OpperRecording) else engine.DIRECTIONS
+        latencies = [round(step.latency_ms) for step in steps]
+        percents = [_percents(step.probabilities, names) if step.probabilities else None for step in steps]
+        return {
+            "seed": recording.seed,
+            "moves": "".join([step.move[0] for step in steps]),
+            "latencies": latencies if any(latencies) else [],
+            "names": names,
+            "percents": percents if any(percents) else [],
+            "late": {number: step.late for number, step in enumerate(steps) if step.late},
+            "said": {number: _said(step) for number, step in enumerate(steps) if step.text or step.late == "invalid"},
+        }
+
+    def board(self, recording: SnakeRecording) -> int:
+        return recording.seed
+
+    def facts(self) -> dict[str, Any]:
+        return {"engine": engine, "instructions": INSTRUCTIONS}
+
+
+def _percents(shares: dict[str, float], names: tuple[str, ...]) -> list[int]:
+    """-1 where none was given."""
+    return [round(100 * share) if 0 <= (share := shares.get(name, -1)) <= 1 else -1 for name in names]
+
+
+def _said(step: Step) -> str:
+    return excerpt(step.text or step.choice or "")

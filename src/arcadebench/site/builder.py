@@ -1,0 +1,60 @@
+"""Builds the site: verify the runs, add the reference players, write the pages."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from arcadebench.errors import ArcadeError, BadInput
+from arcadebench.game import installed_games
+from arcadebench.records import Suite
+from arcadebench.runs.discovery import find_runs, load_people
+from arcadebench.runs.manifest import MANIFEST
+from arcadebench.runs.recordings import Verified
+from arcadebench.runs.run import Run
+from arcadebench.site.boards import Board, boards_of
+from arcadebench.site.contents import Contents
+from arcadebench.site.output import write_site
+from arcadebench.site.references import with_references
+from arcadebench.site.rendering import Link
+from arcadebench.site.replays import Spool, replay_script
+
+
+@dataclass(frozen=True)
+class Site:
+    index: Path  # the page to open
+    boards: list[Board]  # each game's public board, then its private ones
+    errors: list[ArcadeError]  # why runs were refused; the site was built without them
+    withheld: list[Run]  # private-suite runs that were found, but not named
+
+
+def build_site(paths: Sequence[Path], out: Path, people_file: Path | None = None, links: Sequence[Link] = ()) -> Site:
+    """With no paths, the boards hold only the reference players. `links` join every page's navigation."""
+    if missing := [path for path in paths if not path.exists()]:  # a slip of the finger must not empty a site
+        raise BadInput(f"{missing[0]}: there is no such file or folder.")
+    people = {game: load_people(game, people_file) for game in installed_games().values()}
+    named = {(path.parent if path.name == MANIFEST else path).resolve() for path in paths}
+    private_boards: dict[tuple[str, Suite, int], Any] = {}
+    with tempfile.TemporaryFile() as file:
+        spool = Spool(file)
+
+        def visit(verified: Verified) -> None:
+            game, origin = verified.game, verified.played.origin
+            spool.keep(verified.played.sha256, replay_script(game, verified.recording))
+            if origin.identity.suite.kind == "private" and (pages := game.pages()):
+                private_boards[game.name, origin.identity.suite, origin.position] = pages.board(verified.recording)
+
+        found = find_runs(paths, visit=visit)
+        shown: list[Run] = []
+        withheld: list[Run] = []
+        for run in found.runs:
+            is_secret = run.identity.suite.kind == "private" and run.path.resolve() not in named
+            (withheld if is_secret else shown).append(run)
+        boards = [
+            board
+            for game in people
+            for board in boards_of(game, with_references(game, shown, private_boards, spool), people[game])
+        ]
+        write_site(out, dict(Contents(boards, spool, links)))
+    return Site(out / "index.html", boards, found.errors, withheld)

@@ -1,0 +1,127 @@
+"""Lays out a chart of score against cost or time. Places are percentages, so the text keeps its size at any width."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from arcadebench.site.boards import Board, Entry, greatest
+from arcadebench.stats import pareto_frontier
+
+MOST_TICKS = 6
+_ZERO_ROOM = 14  # a logarithmic axis has no zero, so zero gets a place of its own at the left
+_LABEL_CHARS = 22
+# The room that a label's letters take, on a phone.
+_CHAR_WIDTH, _LINE_HEIGHT = 2.2, 4.6
+
+Tick = tuple[float, str]
+
+
+@dataclass
+class Point:
+    entry: Entry
+    x: float
+    y: float  # from the top
+    interval: tuple[float, float] | None
+    on_frontier: bool
+    labelled: bool = False
+
+    @property
+    def label(self) -> str:
+        name = self.entry.row.name
+        return name if len(name) <= _LABEL_CHARS else f"{name[: _LABEL_CHARS - 1]}…"
+
+    @property
+    def label_leftwards(self) -> bool:
+        return self.x > 50
+
+    def label_meets(self, other: "Point") -> bool:
+        (start, end), (other_start, other_end) = self._label_span(), other._label_span()
+        return abs(self.y - other.y) < _LINE_HEIGHT and start < other_end and other_start < end
+
+    def _label_span(self) -> tuple[float, float]:
+        width = (len(self.label) + 2) * _CHAR_WIDTH
+        return (self.x - width, self.x) if self.label_leftwards else (self.x, self.x + width)
+
+
+@dataclass
+class Chart:
+    points: list[Point]
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    references: list[Tick]
+    missing: int  # models with no figure for this axis
+
+    @property
+    def frontier(self) -> list[tuple[float, float, float, float]]:
+        """Its steps, as lines: the best score to be had for each cost."""
+        corners = sorted((point.x, point.y) for point in self.points if point.on_frontier)
+        lines = []
+        for (x, y), (next_x, next_y) in pairwise([*corners, (100, corners[-1][1])]):
+            lines += [(x, y, next_x, y), (next_x, y, next_x, next_y)]
+        return lines
+
+
+def pareto_chart(board: Board, key: str) -> Chart | None:
+    score = board.columns[0]
+    scored = [
+        entry for entry in board.entries if entry.row.summary[score.key] is not None and not entry.row.suite.boards
+    ]
+    models = [entry for entry in scored if not entry.is_reference]
+    shown = [entry for entry in models if entry.row.summary.get(key) is not None]
+    if not shown:
+        return None
+    pairs = [(entry.row.summary[score.key], entry.row.summary[key]) for entry in shown]
+    levels = _levels(greatest(score, [entry.row.summary for entry in scored]))
+    marks = _log_marks([cost for _, cost in pairs if cost > 0] or [1])
+    left = _ZERO_ROOM if any(cost == 0 for _, cost in pairs) else 0
+
+    def across(cost: float) -> float:
+        return round(left + (100 - left) * math.log(cost / marks[0], marks[-1] / marks[0]), 2) if cost else 0
+
+    def down(value: float) -> float:
+        return round(100 - 100 * max(value, 0) / levels[-1], 2)
+
+    points = []
+    for entry, (value, cost), best in zip(shown, pairs, pareto_frontier(pairs), strict=True):
+        bounds = entry.row.summary.get(score.interval or "")
+        points.append(Point(entry, across(cost), down(value), bounds and (down(bounds[0]), down(bounds[1])), best))
+    _label_where_there_is_room(points)
+    return Chart(
+        points,
+        x_ticks=[(across(mark), _plain(mark)) for mark in ([0, *marks] if left else marks)],
+        y_ticks=[(down(level), _plain(level)) for level in levels],
+        references=[(down(entry.row.summary[score.key]), entry.row.name) for entry in scored if entry.is_reference],
+        missing=len(models) - len(shown),
+    )
+
+
+def _label_where_there_is_room(points: Sequence[Point]) -> None:
+    """The frontier has the first pick. In a crowd, only it is labelled."""
+    labelled: list[Point] = []
+    for point in sorted(points, key=lambda point: (not point.on_frontier, point.y)):
+        if (point.on_frontier or len(points) <= 12) and not any(map(point.label_meets, labelled)):
+            point.labelled = True
+            labelled.append(point)
+
+
+def _levels(highest: float) -> list[float]:
+    """Round values from zero up to this, or just past it."""
+    unit = 10.0 ** math.floor(math.log10(highest / MOST_TICKS))
+    step = next(unit * times for times in (1, 2, 2.5, 5, 10) if unit * times * MOST_TICKS >= highest)
+    return [step * number for number in range(math.ceil(highest / step) + 1)]
+
+
+def _log_marks(values: Sequence[float]) -> list[float]:
+    """Two or more round values that enclose these."""
+    low, high = math.floor(math.log10(min(values))), math.floor(math.log10(max(values))) + 1
+    if high - low > 2:
+        stride = math.ceil((high - low) / (MOST_TICKS - 2))
+        return [10.0**power for power in range(low, high + stride, stride)]
+    marks = [times * 10.0**power for power in range(low - 1, high + 1) for times in (1, 2, 5)]
+    first, last = max(mark for mark in marks if mark < min(values)), min(mark for mark in marks if mark > max(values))
+    return [mark for mark in marks if first <= mark <= last]
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= value < 1e7 else f"{value:g}"

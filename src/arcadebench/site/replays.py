@@ -1,0 +1,30 @@
+"""Holds each game's replay script on disk, from when it is verified until its run has a place on the site."""
+
+import io
+from typing import IO
+
+import msgspec
+
+from arcadebench.game import AnyGame
+from arcadebench.records import Recording
+
+
+def replay_script(game: AnyGame, recording: Recording) -> bytes:
+    """A script and not JSON, because a page that was opened from a file may not fetch."""
+    pages = game.pages()
+    return b"arcade.deliver(%b);\n" % msgspec.json.encode(pages.replay(recording)) if pages else b""
+
+
+class Spool:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._places: dict[str, tuple[int, int]] = {}
+
+    def keep(self, key: str, script: bytes) -> None:
+        self._places[key] = self._file.seek(0, io.SEEK_END), len(script)
+        self._file.write(script)
+
+    def read(self, key: str) -> bytes:
+        start, size = self._places[key]
+        self._file.seek(start)
+        return self._file.read(size)
