@@ -1,8 +1,18 @@
+import importlib
 import os
+import signal
+import sys
+import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from arcadebench.cli import main
+from arcadebench.game import installed_games
+from arcadebench.runs import retries
+from tests.mocks import ROOT, Endpoint, Printed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,3 +32,55 @@ def no_real_keys(monkeypatch):
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_TOKEN", "_BASE_URL")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def cli(here, monkeypatch, capfd):
+    """The command line in this process, in an empty directory."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["arcadebench", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Printed(ended.value.code or 0, *capfd.readouterr())
+
+    handler = signal.getsignal(signal.SIGTERM)
+    yield run
+    signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture
+def endpoint():
+    """Starts loopback endpoints: see `Endpoint`."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Endpoint(*arguments, **options))
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    """As many tries as ever, without the waits between them."""
+    monkeypatch.setattr(retries, "_WAITS_S", {kind: (0.01,) * len(waits) for kind, waits in retries._WAITS_S.items()})
+
+
+@pytest.fixture
+def guess(tmp_path_factory, monkeypatch):
+    """The toy game, found through its entry point as an installed one is."""
+    source, installed = ROOT / "examples" / "guess", tmp_path_factory.mktemp("plug-ins")
+    points = tomllib.loads((source / "pyproject.toml").read_text())["project"]["entry-points"]["arcadebench.games"]
+    (info := installed / "arcadebench_guess-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: arcadebench-guess\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[arcadebench.games]\nguess = {points['guess']}\n")
+    monkeypatch.syspath_prepend(source)
+    monkeypatch.syspath_prepend(installed)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, (source, installed))))
+    installed_games.cache_clear()
+    yield importlib.import_module("guess")
+    installed_games.cache_clear()

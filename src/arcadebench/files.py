@@ -18,6 +18,10 @@ MB = 1_000_000
 PARTIAL_SUFFIX = ".partial"
 
 
+class TooLarge(BadInput):
+    pass
+
+
 class _Versioned(msgspec.Struct):
     format: int = FORMAT
 
@@ -52,7 +56,7 @@ def read_bounded(path: Path, limit: int) -> bytes:
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"{path}: cannot be read ({error}).") from None
     if size > limit:
-        raise BadInput(f"{path}: holds more than the limit of {limit / MB:g} MB.")
+        raise TooLarge(f"{path}: holds more than the limit of {limit / MB:g} MB.")
     return b"".join(pieces)
 
 

@@ -81,6 +81,8 @@ class Game(ABC, Generic[B, R, S]):
     recording_type: type[R]
     ranking_games: int  # the default number of games, which a run needs to rank
     public_games: int | None = None  # where the fixed order ends, if it does
+    has_tiers = False  # whether boards differ in kind from one place in the order to the next
+    score_unit = "points"
     references: tuple[str, ...] = ()
     options: tuple[Option, ...] = ()
     foreign_manifest: str | None = None  # the file that marks a folder for `read_foreign_folder`
@@ -132,6 +134,10 @@ class Game(ABC, Generic[B, R, S]):
     @abstractmethod
     def show(self, recording: R) -> Iterator[str]:
         """A verified recording as text for the terminal, one block for each step and one for the end."""
+
+    def trace(self, recording: R) -> list[tuple[str | None, float]]:
+        """Each move with its latency. Two honest players may move alike, but only a copy has the same latencies."""
+        return [(decision.played, decision.answer.latency_ms) for decision in self.decisions(recording)]
 
     def read_foreign(self, path: Path, content: bytes) -> R | None:
         """Read a recording in another benchmark's format, or return None if it is not one."""
@@ -194,7 +200,7 @@ class Game(ABC, Generic[B, R, S]):
         """The game's own subcommands, by name."""
         return {}
 
-    def pages(self) -> "Pages | None":
+    def pages(self) -> "Pages[B, R] | None":
         """What the game adds to the site. Without it, the game gets a table."""
         return None
 

@@ -63,6 +63,15 @@ def print_runs(runs: Sequence[Run], games: int) -> None:
         say(f"Saved in {run.path}")
 
 
+def print_runs_briefly(runs: Sequence[Run]) -> None:
+    headlines = [run.game.columns(run.yardstick)[0] for run in runs]
+    rows = [
+        [run.name, str(run.identity.suite), str(len(run.played)), f"{headline.heading}: {headline.text(run.summary)}"]
+        for run, headline in zip(runs, headlines, strict=True)
+    ]
+    print_table(["Player", "Suite", "Games", ""], rows, left=(0, 1, 3))
+
+
 def _state(run: Run, games: int) -> str:
     unranked = unranked_reason(run)
     state = (

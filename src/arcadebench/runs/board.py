@@ -93,7 +93,8 @@ def _row(run: Run) -> Row:
     return Row(run, results, run.summarize(results), run.name, unranked_reason(run))
 
 
-def unranked_reason(run: Run) -> str | None:
+def unranked_reason(run: Run, *, as_played: bool = False) -> str | None:
+    """`as_played` overlooks a later change of version, after which an old submission must still stand."""
     game, identity = run.game, run.identity
     if identity.reference:
         return REFERENCE
@@ -103,7 +104,7 @@ def unranked_reason(run: Run) -> str | None:
         "custom boards" if identity.suite.kind == "custom" else None,
         f"{finished} of {game.ranking_games}" if finished < game.ranking_games and not identity.suite.boards else None,
         game.unranked_settings(identity),
-        None if is_current else "an older version of the rules or prompt",
+        None if is_current or as_played else "an older version of the rules or prompt",
         run.flaw,
     ]
     return "; ".join(filter(None, reasons)) or None

@@ -100,6 +100,8 @@ def _public_games(run: Run) -> int:
 
 
 def _check_destination(path: Path, out: Path) -> None:
+    if out.is_symlink():  # replacing it, or what lies behind it, would be a surprise: think of /dev/stdout
+        raise BadInput(f"{out}: is a link. Give --out a plain file.")
     target, source = Path(os.path.realpath(out)), Path(os.path.realpath(path))
     if not target.parent.is_dir() or (out.exists() and not out.is_file()):
         raise BadInput(f"Cannot write {out}. Give --out a file in a folder that exists.")
@@ -112,15 +114,14 @@ def _check_destination(path: Path, out: Path) -> None:
 @contextmanager
 def _whole_file(out: Path) -> Iterator[BufferedIOBase]:
     """Like `write_whole`, for content that does not fit in memory. A name ending in .gz is gzipped."""
-    target = out.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    partial = out.with_name(f".{out.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
             with gzip.GzipFile("", "wb", 6, file, mtime=0) if out.suffix == ".gz" else nullcontext(file) as stream:
                 yield stream
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        partial.replace(out)
     except OSError as error:
         raise BadInput(f"Cannot write {out}: {error.strerror}.") from None
     finally:

@@ -104,14 +104,15 @@ class _Runner:
                 self._games.update({sitting.start_game(): sitting for sitting in entering})
             if not self._games:
                 return
-            done, _ = await asyncio.wait(self._games, timeout=_LOOK_EVERY_S, return_when=asyncio.FIRST_COMPLETED)
-            for task in done:
+            await asyncio.wait(self._games, timeout=_LOOK_EVERY_S, return_when=asyncio.FIRST_COMPLETED)
+            await self._keep_up()
+            # Nothing is awaited from here to the next round, so no game starts after one that stopped the run.
+            for task in [task for task in self._games if task.done()]:
                 sitting = self._games.pop(task)
                 try:
                     task.result()
                 except Stopped as stop:
                     self._halt(stop, sitting)
-            await self._keep_up()
 
     def _next_round(self) -> list[Sitting]:
         """Everyone who lacks the earliest board starts it together, so that a stop leaves equal sets."""

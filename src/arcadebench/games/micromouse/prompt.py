@@ -1,5 +1,6 @@
 """The prompt of one request: the maze first, since it never changes, then the robot and what the last reply did."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,10 +9,11 @@ from arcadebench.games.micromouse.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.maze import Cell, Maze
 from arcadebench.games.micromouse.mazefile import draw_maze
 from arcadebench.games.micromouse.reply import Reading, write_segment
-from arcadebench.games.micromouse.tape import Drive
+from arcadebench.games.micromouse.tape import Drive, Robot
 from arcadebench.player import Stop
 from arcadebench.text import count, printable
 
+_LEAST_SLIDE = 0.005
 _MOST_NOTES = 8
 _MOST_QUOTED_CHARS = 50
 _UNREADABLE = {"ok": "had no readable segment", "length": "was cut off by the token limit", "refusal": "was a refusal"}
@@ -21,22 +23,21 @@ _UNREADABLE = {"ok": "had no readable segment", "length": "was cut off by the to
 class LastReply:
     reading: Reading
     stop: Stop
-    wall_hits: int = 0
+    hit_segments: tuple[int, ...] = ()  # for each wall hit, the segment in which it came
     coasted: bool = False
 
 
 def prompt_text(drive: Drive, clock_limit: int, replies: int, reply_limit: int, last: LastReply | None) -> str:
     robot, maze = drive.robot, drive.maze
-    charge = f"{abs(robot.charge):.0%}" + (" left" if robot.charge < 0 else " right" if robot.charge > 0 else "")
     return f"""\
 {_maze_text(maze)}
 
 ROBOT
 position: x={robot.x:.3f} y={robot.y:.3f}, in cell {_cell(robot.cell)}, on {robot.floor}
-heading: {round(robot.heading, 1) % 360:.1f}
-speed: {robot.speed:z.3f}, slide to its right: {robot.slide:z.3f}
+heading: {_degrees(robot.heading)}
+speed: {robot.speed:z.3f}, slide to its right: {robot.slide:z.3f}{_travel(robot)}
 wheel: {robot.wheel:z.2f}
-drift charge: {charge}, boost left: {robot.boost:.2f} s
+drift charge: {_charge(robot.charge)}, boost left: {robot.boost:.2f} s
 clock: {_seconds(drive.steps)} of {_seconds(clock_limit)}
 replies: {replies} used, {reply_limit - replies} left
 shortest route from this cell to the dock: {count(maze.distances[robot.cell], "cell")}
@@ -54,11 +55,27 @@ def _maze_text(maze: Maze) -> str:
     )
 
 
+def _charge(charge: float) -> str:
+    if abs(charge) >= 1:
+        return "full"
+    return f"{math.floor(abs(charge) * 100)}%" + (
+        f" from turning {'left' if charge < 0 else 'right'}" if charge else ""
+    )
+
+
+def _travel(robot: Robot) -> str:
+    if abs(robot.slide) < _LEAST_SLIDE:
+        return ""
+    direction = robot.heading + math.degrees(math.atan2(robot.slide, robot.speed))
+    return f" (in all {math.sqrt(robot.speed**2 + robot.slide**2):.3f}, towards {_degrees(direction)})"
+
+
 def _last_reply(last: LastReply | None, touching: bool) -> str:
     if last is None:
         return "None yet."
     reading = last.reading
-    hits = f"wall hits: {last.wall_hits}" + (", and touching a wall now" if touching else "")
+    where = f" (in segment {', '.join(map(str, last.hit_segments))})" if last.hit_segments and reading.segments else ""
+    hits = f"wall hits: {len(last.hit_segments)}{where}" + (", and touching a wall now" if touching else "")
     if reading.segments:
         steps = sum(segment.steps for segment in reading.segments)
         lines = [f"drove {_seconds(steps)}: {'; '.join(map(write_segment, reading.segments))}", hits]
@@ -80,6 +97,10 @@ def _notes(kind: str, items: list[str]) -> str:
 
 def _cell(cell: Cell) -> str:
     return f"({cell[0]},{cell[1]})"
+
+
+def _degrees(angle: float) -> str:
+    return f"{round(angle, 1) % 360:.1f}"
 
 
 def _seconds(steps: int) -> str:

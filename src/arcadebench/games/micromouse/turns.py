@@ -58,10 +58,12 @@ class Turns:
             self.counts["retries"] += 1
             self._last = LastReply(reading, answer.stop)
             return reading
-        hits_before = self.drive.wall_hits
-        for steps, controls in reading.segments or [Segment(COAST_STEPS, Controls())]:
+        hit_segments: list[int] = []
+        for number, (steps, controls) in enumerate(reading.segments or [Segment(COAST_STEPS, Controls())], 1):
+            hits_before = self.drive.wall_hits
             self.drive.hold(controls, min(steps, self._clock_limit - self.drive.steps))
+            hit_segments += [number] * (self.drive.wall_hits - hits_before)
         self.retrying = False
         self.replies += 1
-        self._last = LastReply(reading, answer.stop, self.drive.wall_hits - hits_before, coasted=not reading.segments)
+        self._last = LastReply(reading, answer.stop, tuple(hit_segments), coasted=not reading.segments)
         return reading

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALLED := .venv/installed
+
+.PHONY: demo install test lint benchmarks test-clis test-model
+
+demo: $(INSTALLED)
+	$(BIN)/arcadebench demo
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
+	touch $@
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: $(INSTALLED)
+	$(BIN)/python -m benchmarks
+
+test-clis: $(INSTALLED)
+	$(BIN)/pytest -m real_cli
+
+test-model: $(INSTALLED)
+	$(BIN)/pytest -m real_model -s

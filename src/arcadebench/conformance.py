@@ -1,0 +1,118 @@
+"""Checks that a game keeps the contract: it is deterministic, its recordings round-trip, and tampering is refused."""
+
+import asyncio
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from arcadebench.errors import ArcadeError, Refused
+from arcadebench.game import AnyGame, find_game
+from arcadebench.records import REFERENCE_PREFIX, Recording
+from arcadebench.runs.board import build_board
+from arcadebench.runs.options import RunOptions
+from arcadebench.runs.progress import Watcher
+from arcadebench.runs.recordings import check_recording, verify_recording
+from arcadebench.runs.run import Run
+from arcadebench.runs.runner import play_runs
+from arcadebench.runs.verification import load_run
+
+__all__ = ["check_game"]
+
+
+def check_game(name: str, player: Callable[[dict[str, Any]], Any], **options: Any) -> None:
+    """Raises `ArcadeError`, saying what is wrong, unless the installed game conforms.
+
+    `player` is a deterministic function from a request body to a usable answer. `options` are the game's own.
+    """
+    game = find_game(name)
+    asked: list[dict[str, Any]] = []
+
+    async def listening(body: dict[str, Any]) -> Any:
+        asked.append(body)
+        return player(body)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, spec in enumerate([*(REFERENCE_PREFIX + name for name in game.references), listening]):
+            first, second = (_play(game, spec, Path(scratch, f"{number}-{turn}"), options) for turn in (1, 2))
+            _require(_course(first) == _course(second), f"{first.name} played the same boards differently twice")
+            _check_stored(game, first)
+        recordings = [verify_recording(played.path).recording for played in first.played]
+    told = [decision.request.body() for recording in recordings for decision in game.decisions(recording)]
+    _require(
+        bool(told) and all(body in asked for body in told), "`decisions` does not give the requests that were sent"
+    )
+    for recording in recordings:
+        _check_tampering(game, recording)
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise Refused(f"The game does not conform: {fault}.")
+
+
+def _play(game: AnyGame, spec: Any, out: Path, options: Mapping[str, Any]) -> Run:
+    named = RunOptions.named({"games": 2, "parallel": 1, "out": out, **options})
+    outcome = asyncio.run(play_runs(game, [spec], named, Watcher()))
+    if outcome.stop:
+        raise outcome.stop
+    return outcome.runs[0]
+
+
+def _course(run: Run) -> list[object]:
+    """All that happened, but for timing."""
+    recordings = (verify_recording(played.path).recording for played in run.played)
+    steps = [(step.request, step.played, step.outcome) for each in recordings for step in run.game.decisions(each)]
+    return [[(result.board, result.score) for result in run.results], steps]
+
+
+def _check_stored(game: AnyGame, run: Run) -> None:
+    _require(load_run(run.path).games == run.games, "a stored run replays to other results than it had")
+    for played in run.played:
+        recording = verify_recording(played.path).recording
+        again = msgspec.json.decode(msgspec.json.encode(recording), type=game.recording_type)
+        _require(again == recording, "a recording changes when it is stored and read again")
+        _require(any(game.show(recording)), "`show` gives nothing")
+    (row,) = build_board(game, [run])
+    missing = [column.key for column in game.columns(None) if column.key not in row.summary]
+    _require(not missing, f"the summary lacks the columns {missing}")
+    _require("games" in run.summarize([]), "there is no summary of no games")
+
+
+def _check_tampering(game: AnyGame, recording: Recording) -> None:
+    """No small edit may give a recording that still verifies, with another score or on another board."""
+    honest = check_recording(game, recording)
+    document = json.loads(msgspec.json.encode(recording))
+    refused = 0
+    for where, edited in _edits({key: part for key, part in document.items() if key != "origin"}, ""):
+        try:
+            forged = msgspec.json.decode(json.dumps({**document, **edited}), type=game.recording_type)
+            result = check_recording(game, forged)
+        except (ArcadeError, msgspec.ValidationError):
+            refused += 1
+        except Exception as error:
+            raise Refused(f"The game does not conform: changing {where} crashes `verify` with {error!r}.") from error
+        else:
+            _require((result.board, result.score) == (honest.board, honest.score), f"changing {where} is not refused")
+            _require(not where.startswith(".result"), f"the claim in {where} is not checked")
+    _require(refused > 0, "no edit at all is refused")
+
+
+def _edits(value: Any, where: str) -> Iterator[tuple[str, Any]]:
+    """Copies that each differ in one place. Of a list, only the ends are tried."""
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from ((place, {**value, key: edit}) for place, edit in _edits(part, f"{where}.{key}"))
+    elif isinstance(value, list) and value:
+        yield f"{where} (shortened)", value[:-1]
+        yield f"{where} (lengthened)", [*value, value[-1]]
+        for index in {0, len(value) - 1}:
+            edits = _edits(value[index], f"{where}[{index}]")
+            yield from ((place, [*value[:index], edit, *value[index + 1 :]]) for place, edit in edits)
+    elif isinstance(value, bool):
+        yield where, not value
+    elif isinstance(value, int | float | str):
+        yield where, value + "x" if isinstance(value, str) else value + 1

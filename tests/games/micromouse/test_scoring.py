@@ -1,0 +1,82 @@
+import datetime
+import random
+import statistics
+
+import pytest
+
+from arcadebench.games.micromouse.intervals import difference, score_with_interval
+from arcadebench.games.micromouse.mazeset import load_set
+from arcadebench.games.micromouse.people import Median, People
+from arcadebench.games.micromouse.scoring import MouseResult, columns, summarize
+from benchmarks.coverage import comparison_coverage, score_coverage
+
+
+@pytest.mark.parametrize(
+    ("scores", "published"),
+    [
+        ((86, 77, 79, 85), (82, 59, 104)),
+        ((77, 85, 71, 88), (80, 58, 102)),
+        ((49, 64, 64, 45), (55, 40, 71)),
+        ((69, 65, 44, 73), (63, 45, 80)),
+        ((0, 0, 0, 0), (0, 0, 14)),
+    ],
+)
+def test_the_published_intervals(scores, published):
+    campaign, (low, high) = score_with_interval([[score] for score in scores])
+    assert [round(campaign), round(low), round(high)] == pytest.approx(published, abs=1)
+
+
+def test_the_intervals_cover_the_truth():
+    assert min(score_coverage(tiers=4, runs=2, trials=150)) > 0.8
+    assert min(comparison_coverage(6, trials=100, measure=difference)) > 0.88
+
+
+def test_five_mazes_are_too_few_to_compare():
+    assert difference([90] * 5, [10] * 5, paired=True).half_width is None
+
+
+def result(track, time_s):
+    counts = dict.fromkeys(["clamped", "cut", "skipped", "retries"], 0)
+    return MouseResult(
+        board=track.id,
+        maze=track.id,
+        tier=track.tier,
+        score=100 * track.bot_time_s / time_s if time_s else 0,
+        end="dock" if time_s else "clock",
+        reached=bool(time_s),
+        time_s=time_s,
+        bot_time_s=track.bot_time_s,
+        wall_hits=1,
+        replies=10,
+        reply_seconds=30,
+        **counts,
+    )
+
+
+def test_campaign_weighs_each_tier_alike():
+    bench = [track for track in load_set() if track.tier == "workbench"][:3]
+    night = next(track for track in load_set() if track.tier == "night-shift")
+    summary = summarize([*(result(track, 2 * track.bot_time_s) for track in bench), result(night, None)], None)
+    assert (summary["campaign"], summary["score_bot"], summary["reached"], summary["seconds_per_reply"]) == (
+        25,
+        None,
+        3,
+        3,
+    )
+    assert (summary["tiers"]["workbench"]["pace"], summary["tiers"]["night-shift"]["pace"]) == (50, None)
+
+
+@pytest.mark.parametrize(("mazes", "against"), [(5, "the bot"), (6, "the median person")])
+def test_score_is_against_people_once_every_daily_maze_has_a_median(mazes, against):
+    daily = [track for track in load_set() if track.tier == "daily"]
+    people = People(
+        frozen=datetime.date(2026, 1, 1), mazes={track.id: Median(30, 20, 20, []) for track in daily[:mazes]}
+    )
+    times = random.Random(1).sample([20, 25, 40, 50, 60, None], 6)
+    summary = summarize([result(*pair) for pair in zip(daily, times, strict=True)], people)
+    assert columns(people)[0].heading == f"Score against {against}"
+    if mazes == 6:
+        assert summary["score"] == summary["score_people"] == pytest.approx(statistics.mean([150, 120, 75, 60, 50, 0]))
+        assert summary["beat_median"] == 2
+    else:
+        assert (summary["score"], summary["score_people"]) == (summary["score_bot"], None)

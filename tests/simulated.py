@@ -1,0 +1,79 @@
+"""The whole harness on simulated time, where minutes of the wall clock pass in milliseconds."""
+
+import asyncio
+from concurrent.futures import Future
+from pathlib import Path
+from unittest import mock
+
+import looptime
+
+from arcadebench.game import find_game
+from arcadebench.player import Answer, Player
+from arcadebench.runs.options import RunOptions
+from arcadebench.runs.progress import Watcher
+from arcadebench.runs.runner import play_runs
+
+
+class Scripted(Player):
+    """`script(body, call_number)` gives seconds to wait, then a choice or text, an `Answer`, or a failure to raise."""
+
+    route = "local"
+    may_report_cost = True
+
+    def __init__(self, script, spec="scripted:one"):
+        self.script, self.spec = script, spec
+        self.calls = []  # (time, body)
+
+    async def choose(self, request):
+        self.calls.append((asyncio.get_running_loop().time(), request.body()))
+        seconds, outcome = self.script(request.body(), len(self.calls) - 1)
+        await asyncio.sleep(seconds)
+        if isinstance(outcome, Exception):
+            raise outcome
+        if isinstance(outcome, Answer):
+            return outcome
+        return Answer(choice=outcome) if "state" in request.body() else Answer(text=outcome)
+
+    reply = choose
+
+
+class Listener(Watcher):
+    every_s = 0
+
+    def __init__(self):
+        super().__init__()
+        self.told, self.shown = [], []
+
+    def tell(self, text):
+        self.told.append(text)
+
+    def show(self, statuses):
+        self.shown += statuses
+
+
+class _Loop(looptime.LoopTimeEventLoop, asyncio.SelectorEventLoop):
+    def run_in_executor(self, executor, work, *arguments):
+        """Simulated time would race ahead of a real thread."""
+        done = Future()
+        try:
+            done.set_result(work(*arguments))
+        except Exception as error:
+            done.set_exception(error)
+        return asyncio.wrap_future(done, loop=self)
+
+
+def simulate(game, *players, watcher=None, out=Path("run"), **options):
+    """Returns the runner's outcome."""
+    loop = _Loop(noop_cycles=0)
+    with mock.patch("arcadebench.runs.options.make_player", lambda player, *_: player):
+        named = RunOptions.named({"out": out, **options})
+        try:
+            return loop.run_until_complete(play_runs(find_game(game), players, named, watcher or Watcher()))
+        finally:
+            loop.run_until_complete(asyncio.sleep(0))
+            loop.close()
+
+
+def freeze(seconds):
+    """The harness does nothing for this long, as if the machine were busy."""
+    asyncio.get_running_loop()._LoopTimeEventLoop__now += round(seconds * 1_000_000)
