@@ -76,5 +76,5 @@ def play(request: dict) -> dict:
 
 
 if __name__ == "__main__":
-    np.save(WEIGHTS, train(int(sys.argv[1]) if len(sys.argv) > 1 else 500))
+    np.save(WEIGHTS, train(int(sys.argv[1]) if len(sys.argv) > 1 else 200))
     print(f"Saved {WEIGHTS}.")

@@ -47,7 +47,7 @@ class MicroMouseEnv(GameEnv[ArrayLike]):
             raise BadInput(f"hold is a whole number of steps from {_HOLDS[0]} to {_HOLDS[-1]}, not {hold!r:.40}.")
         self.metadata = self.metadata | {"render_fps": STEPS_PER_SECOND / hold}
         self.action_space = spaces.Box(-1, 1, (4,), np.float32)
-        self.observation_space = observation_space()  # type: ignore[assignment]
+        self.observation_space = observation_space()
         self._tiers: list[str] = [tier] if tier else list(TIERS)
         self._hold: int = int(hold)
         self._drawn: list[Maze] = []
