@@ -21,7 +21,7 @@ def _as_text(value: object) -> object:
 
 
 class Templates:
-    """The site's templates, and each game's as `GAME/NAME`. `links` join the navigation, and `loader` adds templates."""
+    """The site's templates, and each game's as `GAME/NAME`. `links` join the navigation; `loader` adds templates."""
 
     def __init__(self, links: Sequence[Link] = (), loader: jinja2.BaseLoader | None = None) -> None:
         games = installed_games().values()

@@ -1,5 +1,6 @@
 """Micro Mouse on the site."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 from types import MappingProxyType
@@ -13,7 +14,7 @@ from arcadebench.games.micromouse.briefing import CLOCK_FACTOR, system_text
 from arcadebench.games.micromouse.generator import TIERS
 from arcadebench.games.micromouse.mazeset import RANKING_SIZE, Track, load_set
 from arcadebench.games.micromouse.recording import Exchange, MouseRecording
-from arcadebench.games.micromouse.scoring import TIER_NAMES
+from arcadebench.games.micromouse.scoring import TIER_NAMES, MouseResult
 from arcadebench.pages import Pages
 from arcadebench.tables import Column
 from arcadebench.text import dollars, printable
@@ -63,6 +64,7 @@ class MousePages(Pages[Track, MouseRecording]):
         return {
             "tiers": TIERS,
             "tier_names": TIER_NAMES,
+            "driven": _mazes_driven,
             "tracks": by_tier,
             "bot_times": {tier: fmean(track.bot_time_s for track in tracks) for tier, tracks in by_tier.items()},
             "ranking_set": {track.id for track in load_set()[:RANKING_SIZE]},
@@ -70,6 +72,12 @@ class MousePages(Pages[Track, MouseRecording]):
             "clock_factor": CLOCK_FACTOR,
             "system": system_text(),
         }
+
+
+def _mazes_driven(runs: Iterable[Sequence[MouseResult]]) -> dict[str, list[str]]:
+    """By tier, in the order in which they were met."""
+    tiers = {result.maze: result.tier for results in sorted(runs, key=len, reverse=True) for result in results}
+    return {tier: [maze for maze in tiers if tiers[maze] == tier] for tier in TIER_NAMES if tier in tiers.values()}
 
 
 def _turn(decision: Decision, exchange: Exchange) -> dict[str, Any]:

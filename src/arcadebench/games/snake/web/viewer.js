@@ -1,0 +1,94 @@
+// A replay of Snake. Frame n is the board after n steps, with the question that was asked about it.
+(() => {
+  "use strict";
+
+  const { snake } = arcade;
+  const ARROWS = { up: "↑", right: "→", down: "↓", left: "←" };
+  const ENDINGS = {
+    wall: "It hit the wall",
+    body: "It ran into itself",
+    starved: "It starved",
+    steps: "It played every step",
+    full: "It filled the board",
+  };
+
+  function drawTimeline(canvas, { moves, latencies, late }, frame) {
+    const [width, height] = [100, 12];
+    const { pen, colour, line } = arcade.surface(canvas, width, height);
+    const top = Math.max(1.25 * snake.TICK_MS, ...latencies);
+    const slot = width / moves.length;
+    latencies.forEach((latency, step) => {
+      const tall = step in late ? height : (height * latency) / top;
+      pen.fillStyle = colour(step in late ? "apple" : "snake");
+      pen.fillRect(step * slot, height - tall, Math.max(slot, 0.2), tall);
+    });
+    const tick = height * (1 - snake.TICK_MS / top);
+    for (let x = 0; x < width; x += 2) line([[x, tick], [x + 1, tick]], 0.15, "muted");
+    const now = Math.min(frame + 0.5, moves.length) * slot;
+    line([[now, 0], [now, height]], 0.4, "ink");
+  }
+
+  snake.viewer = (replay) => {
+    const { moves, latencies, late, percents, names, said } = replay;
+    const states = snake.replay(replay.seed, moves);
+    const isPlayed = (option, step) => option.move[0] === moves[step];
+    const offered = (step) => (states[step].end ? [] : snake.options(states[step]));
+
+    function showOption(item, option, step) {
+      item.hidden = !option;
+      if (!option) return;
+      const [name, badge, meter, figure, text] = item.children;
+      const percent = percents[step]?.[names.indexOf(names.includes("straight") ? option.move : option.direction)] ?? -1;
+      item.className = isPlayed(option, step) ? (step in late ? "fallback" : "chosen") : "";
+      name.textContent = `${ARROWS[option.direction]} ${option.direction}`;
+      badge.textContent = { chosen: "answered", fallback: "fallback" }[item.className] ?? "";
+      Object.assign(meter, { hidden: percent < 0, value: Math.max(percent, 0) });
+      figure.textContent = percent < 0 ? "" : `${percent}%`;
+      text.textContent = option.text;
+    }
+
+    function verdict(step) {
+      const state = states[step];
+      if (state.end) return `${ENDINGS[state.end]}, with ${state.score} ${state.score === 1 ? "apple" : "apples"}`;
+      const way = snake.direction(state, moves[step]);
+      return step in late ? `Late (${late[step]}), so the fallback went ${way}` : `It answered ${way}`;
+    }
+
+    return {
+      frames: moves.length,
+      rate: 1000 / snake.TICK_MS,
+      stops: [...states.keys()],
+      clock: (frame) => `Step ${frame} of ${moves.length}`,
+
+      draw(canvas, frame) {
+        const step = Math.ceil(frame);
+        if (step > frame) {
+          snake.draw(canvas, states[step], { previous: states[step - 1], progress: frame + 1 - step });
+          return;
+        }
+        const marks = offered(step).map((option) => ({
+          cell: option.cell,
+          tint: option.crash ? "apple" : "ink",
+          strong: isPlayed(option, step),
+        }));
+        snake.draw(canvas, states[step], { marks });
+      },
+
+      explain(step, panel) {
+        const options = offered(step);
+        panel.querySelectorAll(".options li").forEach((item, place) => showOption(item, options[place], step));
+        const timeline = panel.querySelector(".timeline");
+        timeline.parentElement.hidden = !latencies.length; // first, since a hidden canvas has no width to draw in
+        if (latencies.length) drawTimeline(timeline, replay, step);
+        return {
+          apples: states[step].score,
+          hunger: states[step].stepsSinceApple,
+          latency: states[step].end ? "–" : `${latencies[step] ?? 0} ms`,
+          lateSteps: Object.keys(late).filter((number) => number <= step).length,
+          verdict: verdict(step),
+          said: said[step],
+        };
+      },
+    };
+  };
+})();

@@ -1,0 +1,63 @@
+// Sorting, searching, and moving about a grid by arrow keys.
+(() => {
+  "use strict";
+
+  const collator = new Intl.Collator("en", { numeric: true, sensitivity: "base" });
+  const valueOf = (cell) => cell.dataset.value ?? cell.textContent.trim();
+
+  // A row with no value goes last, in either direction.
+  function compare(one, other, direction) {
+    if (one === "" || other === "") return (one === "") - (other === "");
+    return direction * (Number.isNaN(one - other) ? collator.compare(one, other) : one - other);
+  }
+
+  function makeSortable(table) {
+    // Ranked, unranked and reference rows each stay among their own, and equal rows stay in the board's order.
+    const groups = [...table.tBodies].map((body) => [body, [...body.rows].filter((row) => row.cells.length > 1)]);
+    const headings = [...table.tHead.rows[0].cells];
+    headings.forEach((heading, column) =>
+      heading.querySelector("button")?.addEventListener("click", () => {
+        const order = { ascending: "descending", descending: "ascending" }[heading.ariaSort] ?? heading.dataset.first;
+        for (const each of headings) each.ariaSort = each === heading ? order : null;
+        const byColumn = (one, other) =>
+          compare(valueOf(one.cells[column]), valueOf(other.cells[column]), order === "ascending" ? 1 : -1);
+        for (const [body, rows] of groups) body.append(...rows.toSorted(byColumn));
+      }),
+    );
+  }
+
+  function filter(search) {
+    const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+    const words = plain(search.value).split(/\s+/).filter(Boolean);
+    for (const item of document.querySelectorAll("[data-search]")) {
+      item.classList.toggle("unmatched", !words.every((word) => plain(item.dataset.search).includes(word)));
+    }
+    const count = (rows) => document.querySelectorAll(`#leaderboard ${rows}`).length;
+    const matches = `${count("[data-search]:not(.unmatched)")} of ${count("[data-search]")} players`;
+    document.getElementById("matches").textContent = words.length ? matches : "";
+  }
+
+  // A grid may hold thousands of links, so Tab stops at one in each row, and the arrows reach the rest.
+  function walk(event) {
+    const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    const cell = event.target.closest("td");
+    if (!move || !cell || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const rows = [...event.currentTarget.querySelectorAll("tbody tr:not(.unmatched)")];
+    let [x, y] = [cell.cellIndex, rows.indexOf(cell.parentElement)];
+    let next;
+    do {
+      [x, y] = [x + move[0], y + move[1]];
+      next = rows[y]?.cells[x];
+    } while (next && !next.matches("td:has(a)"));
+    next?.querySelector("a").focus();
+  }
+
+  document.querySelectorAll("table.sortable").forEach(makeSortable);
+  for (const grid of document.querySelectorAll("table.walkable")) grid.addEventListener("keydown", walk);
+  const search = document.getElementById("search");
+  if (search) {
+    search.addEventListener("input", () => filter(search));
+    addEventListener("pageshow", () => filter(search)); // going back restores what was typed
+  }
+})();
