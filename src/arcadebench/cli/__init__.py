@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from arcadebench.cli import export, play, publish, results, site
+from arcadebench.cli import export, people, play, publish, results, serve, site
 from arcadebench.errors import ArcadeError
 from arcadebench.game import installed_games
 from arcadebench.terminal import remark
@@ -26,6 +26,8 @@ def build_app() -> typer.Typer:
     for command in (publish.compare, publish.submit, site.site):
         app.command()(command)
     app.command()(export.export)
+    app.command()(serve.serve)
+    app.add_typer(people.app, name="people")
     for game in installed_games().values():
         for name, commands in game.commands().items():
             app.add_typer(commands, name=name)

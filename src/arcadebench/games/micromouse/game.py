@@ -22,6 +22,7 @@ from arcadebench.tables import Column, Summary, Table
 if TYPE_CHECKING:
     import typer
 
+    from arcadebench.games.micromouse.arena import MouseArena
     from arcadebench.games.micromouse.pages import MousePages
 
 _CHARS_PER_TOKEN = 3
@@ -107,3 +108,8 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
         from arcadebench.games.micromouse.pages import MousePages
 
         return MousePages()
+
+    def arena(self) -> "MouseArena":
+        from arcadebench.games.micromouse.arena import MouseArena
+
+        return MouseArena()

@@ -18,6 +18,7 @@ from arcadebench.referee import Terms
 from arcadebench.tables import Column, Summary, Table
 
 if TYPE_CHECKING:
+    from arcadebench.games.snake.arena import SnakeArena
     from arcadebench.games.snake.pages import SnakePages
 
 
@@ -115,3 +116,8 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
         from arcadebench.games.snake.pages import SnakePages
 
         return SnakePages()
+
+    def arena(self) -> "SnakeArena":
+        from arcadebench.games.snake.arena import SnakeArena
+
+        return SnakeArena()

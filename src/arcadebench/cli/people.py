@@ -1,0 +1,153 @@
+"""`people status`, `freeze`, `invite` and `remove`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from arcadebench.cli.serve import DEFAULT_DATA, DEFAULT_PORT, DataFolder
+from arcadebench.cli.shared import AsJson
+from arcadebench.errors import BadInput
+from arcadebench.terminal import print_json, print_table, remark, say
+from arcadebench.text import count, excerpt
+
+if TYPE_CHECKING:
+    from arcadebench.server.office import Progress
+
+MIN_PEOPLE = 20
+
+app = typer.Typer(help="Look after the people who play under `serve`, and their medians.", no_args_is_help=True)
+
+
+@app.command()
+def status(data: DataFolder = DEFAULT_DATA, as_json: AsJson = False) -> None:
+    """Show finishers out of starters for each maze, and who has yet to finish the benchmark's."""
+    from arcadebench.server import office
+    from arcadebench.server.database import Database
+    from arcadebench.server.dealer import utc_date
+    from arcadebench.server.roster import Roster
+
+    with Database(data) as database:
+        boards, everyone = list(office.progress(database, utc_date(time.time()))), Roster(database).everyone()
+    benchmark = [{entry.person for entry in each.standings.bests} for each in boards if each.standings.course.benchmark]
+    finished = {person: sum(person.id in finishers for finishers in benchmark) for person in everyone}
+    if as_json:
+        people = [
+            {"nickname": person.nickname, "invited": bool(person.invitation), "finished": mazes}
+            for person, mazes in finished.items()
+        ]
+        print_json({"boards": [board.document() for board in boards], "people": people})
+        return
+    _print_boards(boards)
+    done = sum(mazes == len(benchmark) for mazes in finished.values())
+    say(f"\nPeople who have finished all {len(benchmark)} benchmark mazes: {done} of {len(everyone)}.")
+    if waited_for := [person for person in everyone if person.invitation and finished[person] < len(benchmark)]:
+        say()
+        rows = [[person.nickname, f"{finished[person]} of {len(benchmark)}"] for person in waited_for]
+        print_table(["Invited, not yet done", "Finished"], rows)
+
+
+@app.command()
+def freeze(
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")] = Path(
+        "leaderboard/people.json"
+    ),
+    min_people: Annotated[
+        int, typer.Option(metavar="N", min=1, help="The finishers that a maze needs to get a median.")
+    ] = MIN_PEOPLE,
+    game: Annotated[
+        str | None, typer.Option("--game", metavar="GAME", help="Needed only if several games have medians.")
+    ] = None,
+    data: DataFolder = DEFAULT_DATA,
+    as_json: AsJson = False,
+) -> None:
+    """Write the benchmark mazes' medians, with the anonymous tapes that prove them."""
+    from arcadebench.server import office
+    from arcadebench.server.database import Database
+    from arcadebench.server.dealer import utc_date
+
+    today = utc_date(time.time())
+    with Database(data) as database:
+        boards = office.benchmark_boards(database, game, today)
+        frozen = office.freeze(boards, out, min_people, today)
+    short = [board for board in boards if board not in frozen]
+    if as_json:
+        documents = {"frozen": [each.document() for each in frozen], "left_out": [each.document() for each in short]}
+        print_json({"out": out, "min_people": min_people, **documents})
+        return
+    _print_boards(frozen)
+    say(f"\nWrote {out}: medians for {len(frozen)} of {len(boards)} mazes.")
+    for board in short:
+        say(f"Left out {board.standings.course.id}: {count(len(board.standings.bests), 'finisher')} of {min_people}.")
+    if short:
+        say("Score stays against the bot until every maze has a median.")
+
+
+@app.command()
+def invite(
+    nicknames: Annotated[list[str], typer.Argument(metavar="NICKNAME...", help="One for each person.")],
+    url: Annotated[
+        str, typer.Option("--url", metavar="URL", help="The site's address, as people reach it.")
+    ] = f"http://127.0.0.1:{DEFAULT_PORT}/",
+    data: DataFolder = DEFAULT_DATA,
+    as_json: AsJson = False,
+) -> None:
+    """Make one link for each person. Asking again for a nickname gives the same link."""
+    from arcadebench.server.database import Database
+    from arcadebench.server.doors import is_loopback, site_url
+    from arcadebench.server.roster import Roster
+
+    top = site_url(url)
+    with Database(data, create=True) as database:
+        invited = Roster(database).invite(nicknames, time.time())
+    links = {person.nickname: f"{top}play/invite/{person.invitation}" for person in invited}
+    if as_json:
+        print_json({"invitations": [{"nickname": nickname, "link": link} for nickname, link in links.items()]})
+    else:
+        print_table(["Nickname", "Link"], links.items(), left=(0, 1))
+    if is_loopback(top.host or ""):
+        remark("These links work on this machine only. For others, give --url the address that they reach it by.")
+
+
+@app.command()
+def remove(
+    person: Annotated[str | None, typer.Option(metavar="NICKNAME", help="A person, with all their entries.")] = None,
+    entry: Annotated[int | None, typer.Option(metavar="N", help="The number that ends its replay's address.")] = None,
+    data: DataFolder = DEFAULT_DATA,
+    as_json: AsJson = False,
+) -> None:
+    """Remove one entry, or one person, for good."""
+    from arcadebench.server import office
+    from arcadebench.server.database import Database
+    from arcadebench.server.roster import Roster
+
+    if (person is None) == (entry is None):
+        raise BadInput("Give either --person NICKNAME or --entry N.")
+    with Database(data) as database:
+        if entry is not None:
+            removed = office.remove_entry(database, entry)
+            said = f"Removed entry {entry}, by {removed['nickname']} on {removed['board']}. Its try stays spent."
+        elif found := Roster(database).by_nickname(person or ""):
+            entries = Roster(database).remove(found)
+            removed = {"nickname": found.nickname, "entries": entries}
+            said = f"Removed {found.nickname}, with {count(entries, 'finished game')}."
+        else:
+            raise BadInput(f"Nobody is called '{excerpt(person or '')}'. `people status --json` lists everyone.")
+    if as_json:
+        print_json({"removed": removed})
+    else:
+        say(said)
+
+
+def _print_boards(boards: "list[Progress]") -> None:
+    rows = [
+        [
+            board.standings.course.title,
+            board.standings.course.id,
+            f"{len(board.standings.bests)} of {board.standings.starters}",
+            "n/a" if board.standings.median is None else board.ledger.arena.score_text(board.standings.median),
+        ]
+        for board in boards
+    ]
+    print_table(["Board", "Id", "Finishers of starters", "Median"], rows, left=(0, 1))

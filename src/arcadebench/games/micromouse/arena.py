@@ -1,0 +1,139 @@
+"""People race Micro Mouse on today's maze, the set's daily mazes and the campaign. Their inputs are a tape."""
+
+import datetime
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from arcadebench.arena import OWN_BEST, Arena, Course, Mark, Model, Racer, Verdict, copy_of
+from arcadebench.errors import Refused
+from arcadebench.games.micromouse import constants, people
+from arcadebench.games.micromouse.constants import STEPS_PER_SECOND
+from arcadebench.games.micromouse.generator import TIERS
+from arcadebench.games.micromouse.mazeset import DAILY, Track, find_track, levels, load_set
+from arcadebench.games.micromouse.people import MAX_PERSON_STEPS
+from arcadebench.games.micromouse.pilot import drive_pilot
+from arcadebench.games.micromouse.recording import MouseRecording
+from arcadebench.games.micromouse.scoring import MouseResult
+from arcadebench.games.micromouse.tape import Tape, check_tape, join, replay, tape_steps
+
+RANKED_TRIES = 5
+_BOT = "bot"
+_searching = threading.Lock()
+
+
+class MouseArena(Arena):
+    web = Path(__file__).with_name("web")
+    accent = "orange"
+    blurb = "Drive the robot to the chequered dock, in the mazes and with the controls that the models get."
+    inputs_type = Tape
+    longest_s = MAX_PERSON_STEPS / STEPS_PER_SECOND
+    score_heading = "Time"
+    lower_is_better = True
+    opponent_heading = "Ghost"
+    marks_note = "The AIs that reached the dock on this maze. Models drive with the clock paused while they think."
+
+    def prepare(self, models: Sequence[Model], today: datetime.date) -> None:
+        super().prepare(models, today)
+        track = _track(f"{DAILY}-{today}")
+        replay(track.maze, track.bot_tape)
+        for course in self.courses(today):
+            _pilot_tape(course.id)
+
+    def recorded_inputs(self, recording: MouseRecording) -> Tape:
+        return join(recording.tape)
+
+    def courses(self, today: datetime.date) -> Sequence[Course]:
+        fixed = _set_courses()
+        todays = _daily_course(today, today)
+        return list(fixed.values()) if todays.id in fixed else [todays, *fixed.values()]
+
+    def course(self, course_id: str, today: datetime.date) -> Course | None:
+        if course_id in _set_courses():
+            return _set_courses()[course_id]
+        try:
+            course = _daily_course(day := datetime.date.fromisoformat(course_id.removeprefix(f"{DAILY}-")), today)
+        except ValueError:
+            return None
+        return course if course.id == course_id and day <= today else None
+
+    def opponents(self, course: Course) -> Mapping[str, str]:
+        return {_BOT: "The bot", OWN_BEST: "Your best run", "": "None"}
+
+    def scene(self, course: Course, board: str | None) -> dict[str, Any]:
+        return {"maze": _track(course.id).maze, "constants": constants.table(), "mostSteps": MAX_PERSON_STEPS}
+
+    def racer(self, course: Course, board: str, opponent: str) -> Racer:
+        track = _track(board)
+        return Racer(_BOT, "The bot", track.bot_time_s, track.bot_tape)
+
+    def listed_racers(self, course: Course) -> Sequence[Racer]:
+        return [self.racer(course, course.id, _BOT)]
+
+    def marks(self, course: Course) -> Sequence[Mark]:
+        marks = [Mark("The bot", _track(course.id).bot_time_s)]
+        marks.append(Mark("The test pilot", tape_steps(_pilot_tape(course.id)) / STEPS_PER_SECOND))
+        for model in self.models:
+            result = model.results.get(course.id)
+            if isinstance(result, MouseResult) and result.time_s and not model.reference:
+                marks.append(Mark(model.name, result.time_s))
+        return marks
+
+    def judge(self, course: Course, board: str, inputs: Tape) -> Verdict:
+        check_tape(inputs, MAX_PERSON_STEPS)
+        track, tape = _track(board), join(inputs)
+        outcome = replay(track.maze, tape)
+        if not outcome.reached:
+            raise Refused("The tape does not reach the dock.")
+        if outcome.overrun:
+            raise Refused(f"The tape goes on after it reaches the dock, at step {outcome.steps}.")
+        if tape == track.bot_tape:
+            raise copy_of("the bot")
+        if tape == _pilot_tape(board):
+            raise copy_of("the test pilot")
+        seconds = outcome.steps / STEPS_PER_SECOND
+        self.refuse_models_game(board, tape, lambda theirs: theirs.time_s == seconds)
+        return Verdict(seconds, seconds, tape)
+
+    def score_text(self, score: float) -> str:
+        return f"{score:.2f} s"
+
+    def freeze(self, best: Mapping[str, Sequence[Tape]], starters: Mapping[str, int], today: datetime.date) -> object:
+        return people.freeze(best, starters, today)
+
+    def empty_replay(self, course: Course) -> object:
+        return {**self.scene(course, None), "tape": [], "turns": []}
+
+
+def _daily_course(day: datetime.date, today: datetime.date) -> Course:
+    group = "Today's maze" if day == today else "Earlier days"
+    return Course(f"{DAILY}-{day}", f"Daily maze {day}", group, str(day), RANKED_TRIES, open=day == today)
+
+
+@cache
+def _set_courses() -> dict[str, Course]:
+    daily = [track for track in load_set() if track.tier == DAILY]
+    courses = [
+        Course(track.id, f"Benchmark maze {number}", "The benchmark's mazes", f"Maze {number}", RANKED_TRIES, True)
+        for number, track in enumerate(daily, 1)
+    ]
+    courses += [Course(track.id, track.name, TIERS[track.tier].name, str(track.level)) for track in levels()]
+    return {course.id: course for course in courses}
+
+
+_found_track = lru_cache(maxsize=256)(find_track)
+
+
+def _track(track_id: str) -> Track:
+    """After midnight many people want the new maze at once, and the bot should search it only once."""
+    if track_id in _set_courses():
+        return _found_track(track_id)
+    with _searching:
+        return _found_track(track_id)
+
+
+@lru_cache(maxsize=256)
+def _pilot_tape(track_id: str) -> Tape:
+    return drive_pilot(_track(track_id).maze, MAX_PERSON_STEPS).tape

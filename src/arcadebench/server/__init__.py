@@ -1,0 +1,1 @@
+"""`serve`: the site with its games playable, and boards for people."""
