@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
 
-.PHONY: demo install test lint benchmarks test-clis test-model
+.PHONY: demo install test lint benchmarks test-clis test-model fuzz
 
 demo: $(INSTALLED)
 	$(BIN)/arcadebench demo
@@ -31,3 +31,7 @@ test-clis: $(INSTALLED)
 
 test-model: $(INSTALLED)
 	$(BIN)/pytest -m real_model -s
+
+fuzz: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python -m fuzz

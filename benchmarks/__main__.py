@@ -16,9 +16,8 @@ def main() -> int:
     all_met = True
     for name in names:
         for figure in importlib.import_module(f"benchmarks.{name}").measure():
-            print(
-                f"| {figure.what} | {figure.measured} | {figure.target} | {'yes' if figure.met else 'no'} |", flush=True
-            )
+            verdict = "yes" if figure.met else "**no**"
+            print(f"| {figure.what} | {figure.measured} | {figure.target} | {figure.target and verdict} |", flush=True)
             all_met &= figure.met
     return 0 if all_met else 1
 

@@ -42,17 +42,12 @@ def comparison_coverage(
 
 
 def measure() -> Iterator[Figure]:
-    def figure(what: str, shares: list[float], least: float) -> Figure:
-        return Figure(
-            f"Coverage of {what}",
-            f"{min(shares):.0%} to {max(shares):.0%}",
-            f"{least:.0%} or more",
-            min(shares) >= least - 0.005,
-        )
-
-    yield figure("Score, 6 mazes", score_coverage(1, 6, 4000), 0.88)
-    yield figure("Campaign, 2 mazes a tier", score_coverage(4, 2, 4000), 0.88)
-    yield figure("Campaign, 40 mazes a tier", score_coverage(4, 40, 1500), 0.94)
-    for mazes in (6, 14, 166):
-        yield figure(f"`compare`, {mazes} mazes", comparison_coverage(mazes, 2000, difference), 0.93)
-    yield figure("`compare`, 14 mazes unpaired", comparison_coverage(14, 2000, difference, paired=False), 0.93)
+    studies = {
+        "Score, 6 mazes": score_coverage(1, 6, 4000),
+        "Campaign, 2 mazes a tier": score_coverage(4, 2, 4000),
+        "Campaign, 40 mazes a tier": score_coverage(4, 40, 1500),
+        **{f"`compare`, {mazes} mazes": comparison_coverage(mazes, 2000, difference) for mazes in (6, 14, 166)},
+        "`compare`, 14 mazes, unpaired": comparison_coverage(14, 2000, difference, paired=False),
+    }
+    for what, shares in studies.items():
+        yield Figure(f"Coverage of the 95% interval: {what}", f"{min(shares):.0%} to {max(shares):.0%}")

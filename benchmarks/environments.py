@@ -37,7 +37,7 @@ def measure() -> Iterator[Figure]:
         ("Jumanji's Snake-v1 (12 x 12), each compiled step called from Python, as ours are", jumanji),
         ("the same with the whole loop compiled, which needs the policy in JAX too", scanned),
     ):
-        yield Figure(f"Environments: {what}", f"{rate:,.0f} steps/s", "none: for comparison", True)
+        yield Figure(f"Environments: {what}", f"{rate:,.0f} steps/s")
 
 
 def _install_peers() -> Path:

@@ -22,8 +22,8 @@ print(json.dumps([seconds, peak, done.stdout]))
 class Figure:
     what: str
     measured: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool = True
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ import codecs
 import gzip
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from io import BufferedIOBase
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,17 +29,24 @@ class _Versioned(msgspec.Struct):
     format: int = FORMAT
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """A name ending in .gz is gzipped."""
-    partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
+@contextmanager
+def whole_file(path: Path) -> Iterator[BufferedIOBase]:
+    """The file appears only if the block ends well. A name ending in .gz is gzipped."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
-            file.write(gzip.compress(content, compresslevel=6, mtime=0) if path.suffix == ".gz" else content)
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix == ".gz" else nullcontext(file) as stream:
+                yield stream
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with whole_file(path) as file:
+        file.write(content)
 
 
 def pretty_json(document: object) -> bytes:

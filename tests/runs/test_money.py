@@ -88,8 +88,18 @@ def test_the_live_view_projects_the_total():
         watcher=listener,
     )
     halfway = next(status for status in listener.shown if status.finished == 2)
-    assert halfway.figures.startswith("Apples 0.00, late 0.0%, spent $2")
-    assert halfway.figures.endswith(f"about ${spent(outcome):.2f} in all")
+    assert halfway.text.startswith("Apples 0.00, late 0.0%, spent $2")
+    assert halfway.text.endswith(f"about ${spent(outcome):.2f} in all")
+
+
+def test_the_live_view_adds_up_several_players():
+    listener = Listener()
+    outcome = simulate(
+        "micromouse", charging(0.01), charging(0.02, "scripted:two"), games=2, max_cost=30, watcher=listener
+    )
+    total = listener.shown[-1]
+    assert (total.name, total.games, total.text.startswith("cap $30.00, spent")) == ("All players", 4, True)
+    assert total.projected_usd == pytest.approx(spent(outcome), rel=0.2)
 
 
 def test_an_estimate_asks_and_writes_nothing_and_holds_the_real_cost(cli, endpoint, here):

@@ -28,7 +28,7 @@ class LiveWatcher(Watcher):
         grid = Table.grid(padding=(0, 1))
         for status in statuses:
             bar = ProgressBar(status.games, status.finished, width=16)
-            grid.add_row(Text(excerpt(status.name, 40)), bar, f"{status.finished}/{status.games}", Text(status.figures))
+            grid.add_row(Text(excerpt(status.name, 40)), bar, f"{status.finished}/{status.games}", Text(status.text))
         self._live.update(grid)
 
 

@@ -127,6 +127,7 @@ def demo(
     from arcadebench.runs.board import build_board
     from arcadebench.runs.discovery import find_runs
     from arcadebench.runs.options import RunOptions
+    from arcadebench.site import build_site
     from arcadebench.text import count
 
     games = [game for game in installed_games().values() if game.references]
@@ -139,10 +140,13 @@ def demo(
     found = find_runs([out / "runs"])
     exit_if_any(found.errors)
     boards = {game: build_board(game, found.runs) for game in games}
+    index = build_site([out / "runs"], out / "site").index
     if as_json:
-        print_json({"boards": {game.name: {"rows": [row.document() for row in rows]} for game, rows in boards.items()}})
+        documents = {game.name: {"rows": [row.document() for row in rows]} for game, rows in boards.items()}
+        print_json({"boards": documents, "site": index})
         return
     for game, rows in boards.items():
         say()
         print_board(game, rows)
     say(f"\nVerified {count(sum(len(run.played) for run in found.runs), 'game')} by replay, in {out / 'runs'}.")
+    say(f"To watch them, open {index.resolve().as_uri()}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from arcadebench.game import AnyGame
+from arcadebench.records import Spend
 from arcadebench.runs.board import REPORTED, Row, split_boards, unranked_reason
 from arcadebench.runs.estimate import Estimate, total_range
 from arcadebench.runs.run import Run
@@ -59,6 +60,9 @@ def print_runs(runs: Sequence[Run], games: int) -> None:
         say()
         print_table(["Player", *(column.heading for column in columns), "Spent", ""], cells, left=(0, len(columns) + 2))
         say()
+    spend = sum((run.spend for run in runs), Spend())
+    if spend.usd and (len(runs) > 1 or not cells):
+        say(f"Spent in all: {dollars(spend.usd)}")
     for run in filter(lambda run: run.played, runs):
         say(f"Saved in {run.path}")
 

@@ -1,17 +1,13 @@
 """A run's decisions as JSON lines: whole, or as messages to fine-tune a chat model on."""
 
-import gzip
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
 from arcadebench.errors import BadInput
-from arcadebench.files import PARTIAL_SUFFIX
+from arcadebench.files import whole_file
 from arcadebench.game import Decision
 from arcadebench.player import Answer, Question
 from arcadebench.players.adapter import as_prompt, as_reply
@@ -51,10 +47,13 @@ def export(path: Path, out: Path, form: str) -> Exported:
             else:
                 left_out += 1
 
-    with _whole_file(out) as file:
-        run = load_run(path, write)
-        if not lines:
-            raise BadInput(f"{path}: {_why_empty(run, left_out)}")
+    try:
+        with whole_file(out) as file:
+            run = load_run(path, write)
+            if not lines:
+                raise BadInput(f"{path}: {_why_empty(run, left_out)}")
+    except OSError as error:
+        raise BadInput(f"Cannot write {out}: {error.strerror}.") from None
     return Exported(run, lines, left_out, _public_games(run))
 
 
@@ -109,20 +108,3 @@ def _check_destination(path: Path, out: Path) -> None:
         raise BadInput(f"{out}: is part of a run, or in its folder. Give --out a file elsewhere.")
     if target.name.lower() == MANIFEST or target.name.lower().endswith(RECORDING_SUFFIX):
         raise BadInput(f"{out}: is named like a run's own files. Give --out a name that ends in .jsonl or .jsonl.gz.")
-
-
-@contextmanager
-def _whole_file(out: Path) -> Iterator[BufferedIOBase]:
-    """Like `write_whole`, for content that does not fit in memory. A name ending in .gz is gzipped."""
-    partial = out.with_name(f".{out.name}.{os.getpid()}{PARTIAL_SUFFIX}")
-    try:
-        with partial.open("wb") as file:
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) if out.suffix == ".gz" else nullcontext(file) as stream:
-                yield stream
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(out)
-    except OSError as error:
-        raise BadInput(f"Cannot write {out}: {error.strerror}.") from None
-    finally:
-        partial.unlink(missing_ok=True)

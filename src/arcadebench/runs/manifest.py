@@ -13,7 +13,7 @@ from arcadebench.records import Count, Identity, Label, Moment, Name, Position, 
 MANIFEST = "run.json"
 MAX_MANIFEST_BYTES = 32 * MB
 
-# A paused game was cut short by the user or the cap, and goes on from its saved answers.
+# A paused game was cut short by the user or the cap, and goes on from its saved answers, if it has any.
 Outcome = Literal["finished", "aborted", "paused", "warm-up"]
 
 

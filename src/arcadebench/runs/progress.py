@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from arcadebench.records import Spend
 from arcadebench.terminal import remark
+from arcadebench.text import dollars
 
 
 @dataclass(frozen=True)
@@ -12,7 +14,30 @@ class Status:
     name: str
     finished: int
     games: int
-    figures: str
+    figures: Sequence[str]
+    spend: Spend
+    projected_usd: float | None
+
+    @property
+    def text(self) -> str:
+        spent = f"spent {dollars(self.spend.usd)}" if self.spend.calls else ""
+        projected = f"about {dollars(self.projected_usd)} in all" if self.projected_usd else ""
+        return ", ".join(filter(None, [*self.figures, spent, projected]))
+
+
+def with_total(statuses: Sequence[Status], cap_usd: float | None) -> Sequence[Status]:
+    if len(statuses) == 1:
+        return statuses
+    projections = [status.projected_usd for status in statuses]
+    total = Status(
+        "All players",
+        sum(status.finished for status in statuses),
+        sum(status.games for status in statuses),
+        [] if cap_usd is None else [f"cap {dollars(cap_usd)}"],
+        sum((status.spend for status in statuses), Spend()),
+        None if None in projections else sum(filter(None, projections)),
+    )
+    return [*statuses, total]
 
 
 class Watcher:
@@ -45,4 +70,4 @@ class PlainWatcher(Watcher):
 
     def show(self, statuses: Sequence[Status]) -> None:
         for status in statuses:
-            remark(f"{status.name}: {status.finished} of {status.games} games, {status.figures}")
+            remark(f"{status.name}: {status.finished} of {status.games} games, {status.text}".removesuffix(", "))

@@ -11,7 +11,7 @@ from arcadebench.players.calling import Function
 from arcadebench.referee import Stopped
 from arcadebench.runs.meter import Budget, CapReached, Unpriced
 from arcadebench.runs.options import Entrant, RunOptions, prepare
-from arcadebench.runs.progress import Watcher
+from arcadebench.runs.progress import Watcher, with_total
 from arcadebench.runs.run import Run
 from arcadebench.runs.sitting import Sitting
 from arcadebench.text import count, redact
@@ -93,7 +93,7 @@ class _Runner:
 
     async def _play_reference(self, sitting: Sitting) -> None:
         if sitting.entrant.player is None and sitting.waiting:
-            sitting.tell(f"Playing {count(len(sitting.waiting), 'game')}, which should take under a minute a hundred.")
+            sitting.tell(f"Playing {count(len(sitting.waiting), 'game')}, each in well under a second.")
             while sitting.waiting:
                 await sitting.play_reference()
                 await self._keep_up()
@@ -124,9 +124,9 @@ class _Runner:
 
     def _affordable(self, entering: list[Sitting], position: int) -> bool:
         """Near the cap, open games finish before others start."""
-        costs = [sitting.expected_cost(position) for sitting in entering]
+        costs = [sitting.expected_cost([position]) for sitting in entering]
         if self._games:
-            costs += [sitting.expected_cost(open_game) for sitting in self._models for open_game in sitting.playing]
+            costs += [sitting.expected_cost(sitting.playing) for sitting in self._models]
             return None not in costs and self._budget.covers(sum(filter(None, costs)))
         try:
             self._budget.check()
@@ -139,7 +139,7 @@ class _Runner:
         return self.stop is None
 
     async def _keep_up(self) -> None:
-        self._watcher.progress(lambda: [sitting.status() for sitting in self._sittings])
+        self._watcher.progress(lambda: with_total([each.status() for each in self._sittings], self._budget.cap_usd))
         if self._time() - self._flushed < _FLUSH_EVERY_S:
             return
         self._flushed = self._time()

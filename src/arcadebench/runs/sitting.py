@@ -2,12 +2,13 @@
 
 import asyncio
 import heapq
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
+from functools import cached_property
 from typing import Any
 
 from arcadebench.game import AnyGame
-from arcadebench.records import Origin, Spend
+from arcadebench.records import Origin, Spend, total_cost
 from arcadebench.referee import Aborted, Referee, Stopped, Terms
 from arcadebench.runs.folder import RunFolder
 from arcadebench.runs.manifest import Outcome, now
@@ -17,7 +18,7 @@ from arcadebench.runs.progress import Status
 from arcadebench.runs.run import Run
 from arcadebench.runs.seat import JournalSeat, Line
 from arcadebench.runs.verification import run_from
-from arcadebench.text import count, dollars, redact
+from arcadebench.text import count, redact
 
 MOST_ABORTS = 3
 
@@ -110,7 +111,8 @@ class Sitting:
                 self._answer_abort(abort)
         except (CapReached, asyncio.CancelledError) as stop:
             cause = "the cap was reached" if isinstance(stop, CapReached) else "the run was interrupted"
-            self._cut_short(position, "paused" if self.folder.journal(position).answers else "aborted", cause)
+            journal = self.folder.journal(position)
+            self._cut_short(position, "aborted" if journal.spend.calls and not journal.answers else "paused", cause)
             raise
         except Stopped as stop:
             self._cut_short(position, "aborted", str(stop))
@@ -122,9 +124,8 @@ class Sitting:
 
     def _cut_short(self, position: int, outcome: Outcome, cause: str) -> None:
         heapq.heappush(self.waiting, position)
-        journal = self.folder.journal(position)
-        if journal.spend.calls or (outcome == "aborted" and self._line and self._line.meter.answered.calls):
-            self.folder.end_attempt(journal, outcome, self.game.board_id(self._boards[position]), redact(cause)[:1000])
+        board = self.game.board_id(self._boards[position])
+        self.folder.end_attempt(self.folder.journal(position), outcome, board, redact(cause)[:1000])
 
     def _answer_abort(self, abort: Aborted) -> None:
         self._aborts += 1
@@ -138,32 +139,41 @@ class Sitting:
     def _origin(self, position: int) -> Origin:
         return Origin(self.folder.manifest.run_id, self.entrant.identity, position, now())
 
-    def expected_cost(self, position: int) -> float | None:
-        """What this game has still to spend, going by the finished games or else by the calls so far."""
-        finished = [attempt.spend for attempt in self.folder.manifest.finished.values()]
-        journal = self.folder.journals.get(position)
-        calls = sum(finished, Spend()) + (self._line.meter.answered if self._line else Spend())
-        if calls.mean_usd is None:
+    def expected_cost(self, positions: Collection[int]) -> float | None:
+        """What these games have still to spend. Until one has finished, each is taken to run to its limit."""
+        if not positions:
+            return 0.0
+        finished = [attempt for place, attempt in self.folder.manifest.finished.items() if place in self._most_calls]
+        spend = sum((attempt.spend for attempt in finished), Spend())
+        call_usd = (spend + self._line.meter.answered if self._line else spend).mean_usd
+        if call_usd is None:
             return None
-        usual_calls = sum(spend.calls for spend in finished) / len(finished) if finished else 0
-        made = journal.spend.calls if journal else 0
-        most = self.game.workload(self._boards[position]).calls[1]
-        return calls.mean_usd * max((usual_calls or most) - made, min(most - made, usual_calls / 4), 1)
+        share = spend.calls / sum(self._most_calls[attempt.position] for attempt in finished) if finished else 1.0
+        calls = 0.0
+        for position in positions:
+            most, journal = self._most_calls[position], self.folder.journals.get(position)
+            made = journal.spend.calls if journal else 0
+            calls += max(share * most - made, min(most - made, share * most / 4), 1)
+        return call_usd * calls
+
+    @cached_property
+    def _most_calls(self) -> dict[int | None, int]:
+        return {position: self.game.workload(board).calls[1] for position, board in enumerate(self._boards)}
 
     def status(self) -> Status:
         run = self.run()
         headline = self.game.columns(None)[0]
-        figures = [f"{headline.heading} {headline.value_text(run.summary)}"]
+        figures = [f"{headline.heading} {headline.value_text(run.summary)}" if run.played else ""]
         if self._referee:
             figures.append(self._referee.live())
-        if self.entrant.player:
-            figures.append(f"spent {dollars(run.spend.usd)}")
-        if run.spend.usd and run.played and (self.waiting or self.playing):
-            figures.append(f"about {dollars(self._projected_cost(run))} in all")
-        return Status(run.name, len(run.played), len(self._boards), ", ".join(filter(None, figures)))
+        return Status(run.name, len(run.played), len(self._boards), figures, run.spend, self._projected_cost(run))
 
-    def _projected_cost(self, run: Run) -> float:
-        usual = sum(result.cost_usd or 0 for result in run.results) / len(run.played)
+    def _projected_cost(self, run: Run) -> float | None:
+        """What the whole run will have spent, going by its finished games."""
+        cost = total_cost(run.results)
+        if cost is None:
+            return None if self.entrant.player else 0.0
+        usual = cost / len(run.played)
         open_spend = [journal.spend.known_usd for journal in self.folder.journals.values()]
         left = len(self._boards) - len(run.played)
         return run.spend.known_usd + usual * left - sum(min(usual, spent) for spent in open_spend)

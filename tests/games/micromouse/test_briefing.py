@@ -197,5 +197,5 @@ def test_the_prompt_version_is_pinned():
         requests.append(turns.request())
     assert (MicroMouse.prompt_version, hashlib.sha256(repr(requests).encode()).hexdigest()[:16]) == (
         1,
-        "c8b562a15a964b95",
+        "7d8b9465b03a239f",
     )

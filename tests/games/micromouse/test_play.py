@@ -41,7 +41,7 @@ def test_the_next_request_reports_what_was_clamped_cut_and_skipped():
     outcome, prompts = drive("Off we go\nt=0.9 throttle=2\nt=0.4\nt=0.3 steer=1")
     assert prompts[1].endswith(
         "drove 1.00 s: t=0.5 throttle=1; t=0.4; t=0.1 steer=1\nwall hits: 0\n"
-        'clamped: 2 (t=0.9 to 0.5; throttle=2 to 1)\ncut: 1 (segment 3 shortened to 0.10 s)\nskipped: 1 ("Off we go")'
+        'clamped: 2 (t=0.9 to 0.5; throttle=2 to 1)\ncut: 1 (segment 3 shortened to 0.1 s)\nskipped: 1 ("Off we go")'
     )
     assert [outcome.runs[0].games[0][key] for key in ("clamped", "cut", "skipped", "retries")] == [2, 1, 1, 0]
 

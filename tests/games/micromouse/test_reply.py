@@ -87,7 +87,7 @@ def test_each_value_out_of_range_is_clamped():
 def test_each_segment_past_the_second_is_cut():
     reading = read_reply("t=0.4\nt=0.4\nt=0.4\nt=0.4")
     assert [segment.steps for segment in reading.segments] == [48, 48, 24]
-    assert reading.cut == ["segment 3 shortened to 0.20 s", "segment 4 dropped"]
+    assert reading.cut == ["segment 3 shortened to 0.2 s", "segment 4 dropped"]
 
 
 def test_halves_round_up_as_written():

@@ -48,7 +48,8 @@ REPLY
 One segment to a line, driven in order, like this:
 t=0.30 throttle=1 steer=-0.4 drift=1
 t=0.20 brake=1
-t is {SHORTEST_S:g} to {LONGEST_S:g} s, so a whole second takes two lines or more. throttle is 0 to 1 and steer is -1 \
+t is {SHORTEST_S:g} to {LONGEST_S:g} s, rounded to 1/{c.STEPS_PER_SECOND} s, so a whole second takes two lines or \
+more. throttle is 0 to 1 and steer is -1 \
 (left) to 1 (right), in hundredths. reverse, drift and brake are 0 or 1. Anything left out is 0 for that segment. A \
 value out of range is clamped, time past {second:g} s is cut, and any other line is skipped. With no segment you get \
 one retry, and then the robot coasts for {COAST_STEPS / c.STEPS_PER_SECOND:g} s.
@@ -58,7 +59,8 @@ Lengths are in cells. x grows to the right and y downwards. Cell (2,3) is column
 x=2.5 y=3.5. Angles are in degrees, clockwise on the map: 0 right, 90 down, 180 left, 270 up. Steering right raises \
 the heading. On the map, | and --- are walls, S is the start, G the dock, and ice, mud and arrows are floors. \
 The robot is a disc of radius {c.RADIUS:g}, so its centre must stay that far from walls and their ends. \
-Speed means speed along the heading, and slide is speed across it.
+Speed means speed along the heading, and slide is speed across it. Throttle and brake act along the heading, so in a \
+slide they bend the path too.
 
 SPEED
 The throttle asks for a total speed, slide included, of throttle x {c.TOP_SPEED:g} cells/s. The robot gains \

@@ -59,7 +59,7 @@ def read_reply(text: str) -> Reading:
         number += 1
         steps, controls = _segment(values, reading.clamped)
         if steps > steps_left:
-            fate = f"shortened to {steps_left / STEPS_PER_SECOND:.2f} s" if steps_left else "dropped"
+            fate = f"shortened to {_seconds(steps_left)} s" if steps_left else "dropped"
             reading.cut.append(f"segment {number} {fate}")
         if steps_left:
             reading.segments.append(Segment(min(steps, steps_left), controls))
@@ -73,7 +73,11 @@ def write_segment(segment: Segment) -> str:
     values = {"throttle": controls.throttle / 100, "steer": controls.steer / 100}
     values |= {switch: getattr(controls, switch) for switch in _SWITCHES}
     fields = [f"{name}={value:g}" for name, value in values.items() if value]
-    return " ".join([f"t={round(segment.steps / STEPS_PER_SECOND, 3):g}", *fields])
+    return " ".join([f"t={_seconds(segment.steps)}", *fields])
+
+
+def _seconds(steps: int) -> str:
+    return f"{round(steps / STEPS_PER_SECOND, 3):g}"
 
 
 def _values(line: str) -> dict[str, float] | None:

@@ -1,0 +1,87 @@
+"""Each reader gets a process of its own. An input that crashes one is saved in fuzz/finds/, where the tests read it."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["arcadebench"]):
+    from fuzz import readers
+
+FINDS = Path(__file__).with_name("finds")
+AWKWARD = [
+    None,
+    True,
+    0,
+    -1,
+    1,
+    2**31,
+    2**63,
+    10**400,
+    0.5,
+    1e308,
+    "",
+    "\ud800",
+    "\0",
+    "../x",
+    "baseline/bot",
+    [],
+    [[]],
+    {},
+]
+
+
+def mutate(data: bytes, most: int, seed: int) -> bytes:
+    """Random bytes seldom get past a JSON parser, so most edits to a document keep it one."""
+    dice = random.Random(seed)
+    try:
+        root = [json.loads(data)]
+    except (ValueError, RecursionError):
+        root = []
+    if not root or dice.random() < 0.3:
+        return atheris.Mutate(data, most)
+    parent, key = root, 0
+    while isinstance(child := parent[key], dict | list) and child and dice.random() < 0.9:
+        parent, key = child, dice.choice(list(child) if isinstance(child, dict) else range(len(child)))
+    if parent is not root and dice.random() < 0.2:
+        del parent[key]
+    elif isinstance(child, str) and dice.random() < 0.5:
+        parent[key] = atheris.Mutate(child.encode(errors="replace"), len(child) * 4 + 20).decode(errors="replace")
+    else:
+        parent[key] = dice.choice(AWKWARD)
+    return json.dumps(root[0]).encode()[:most]
+
+
+def fuzz_one(name: str, seconds: str, corpus: Path) -> None:
+    for number, seed in enumerate(readers.seeds()[name]):
+        (corpus / str(number)).write_bytes(seed)
+    limits = [f"-max_total_time={seconds}", "-max_len=150000", "-timeout=60", "-rss_limit_mb=1500", "-seed=1"]
+    arguments = [sys.argv[0], str(corpus), *limits, f"-artifact_prefix={FINDS / name}-"]
+    atheris.Setup(arguments, partial(readers.try_reader, name), custom_mutator=mutate)
+    atheris.Fuzz()
+
+
+def main(seconds: str = "60", *names: str) -> int:
+    failed = 0
+    for name in names or readers.READERS:
+        with tempfile.TemporaryDirectory() as corpus:
+            command = [sys.executable, "-m", "fuzz", "--one", name, seconds, corpus]
+            done = subprocess.run(
+                command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+            )
+        crash = done.stdout.partition("=== Uncaught")[2] or done.stdout[-2000:]
+        print(f"{name}: {crash[:2500] if done.returncode else done.stdout.splitlines()[-1]}", flush=True)
+        failed |= bool(done.returncode)
+    return failed
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--one"]:
+        fuzz_one(sys.argv[2], sys.argv[3], Path(sys.argv[4]))
+    else:
+        sys.exit(main(*sys.argv[1:]))
