@@ -112,13 +112,19 @@ class Hosted(ChatApi):
             text=storable(redact("".join(said))),
             reasoning=storable(redact(outcome.thinking or "")) or None,
             stop=_STOPS[outcome.finish_reason],
-            model=model_or_none(outcome.model_name),
+            model=_version(documents),
             usage=_raw_usage(documents),
         )
 
 
 def _is_commentary(part: Any) -> bool:
     return bool(dig(part.provider_details, "phase") == "commentary")
+
+
+def _version(documents: list[Any]) -> str | None:
+    """Where the server names none, pydantic-ai would repeat the name that was asked for."""
+    paths = (("model",), ("message", "model"), ("modelVersion",))
+    return next(filter(None, (model_or_none(dig(document, *path)) for document in documents for path in paths)), None)
 
 
 def _raw_usage(documents: list[Any]) -> dict[str, Any] | None:

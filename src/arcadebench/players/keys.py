@@ -10,6 +10,7 @@ from arcadebench.text import keep_secret
 def optional_key(variable: str) -> str | None:
     key = os.environ.get(variable, "").strip()
     keep_secret(key)
+    keep_secret(key.replace("/", "\\/"))  # as some servers echo it in JSON
     if not (key.isascii() and key.isprintable()):
         raise BadInput(f"{variable} holds a line break or another character that no key has. Set it again.")
     return key or None

@@ -62,7 +62,8 @@ class ChildPlayer(PythonPlayer):
         if self._listening.done():
             raise Fatal(_GONE)
         number = b"%d" % next(self._ids)
-        self._waiting[number] = answered = asyncio.get_running_loop().create_future()
+        answered: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
+        self._waiting[number] = answered
         self._child.stdin.write(b"%s %s\n" % (number, json.dumps(request.body()).encode()))
         try:
             return await answered

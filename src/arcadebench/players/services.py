@@ -43,7 +43,7 @@ class Access:
 
 def find_access(kind: str, usual: Service | None, options: PlayerOptions) -> Access:
     """A service's key goes only to that service, or where its own URL variable says. Any other has to be named."""
-    url = options.base_url if options.base_url is not None else usual and _usual_url(usual)
+    url = options.base_url if options.base_url is not None else _usual_url(usual) if usual else None
     if url is None:
         raise BadInput(f"{kind}: needs the server's address, such as --base-url http://localhost:8000/v1.")
     base = parse_address(url)

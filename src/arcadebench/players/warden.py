@@ -51,8 +51,8 @@ def run(command: list[str], folder: Path) -> int:
 
 
 def main() -> int:
-    for name in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(name, lambda *_: sys.exit(1))
+    for request in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(request, lambda *_: sys.exit(1))
     line = sys.stdin.buffer.readline()
     if not line.endswith(b"\n"):
         return 1
