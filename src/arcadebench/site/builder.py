@@ -4,21 +4,19 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.game import installed_games
-from arcadebench.records import Suite
-from arcadebench.runs.discovery import find_runs, load_people
+from arcadebench.runs.discovery import load_people
 from arcadebench.runs.manifest import MANIFEST
-from arcadebench.runs.recordings import Verified
 from arcadebench.runs.run import Run
 from arcadebench.site.boards import Board, boards_of
 from arcadebench.site.contents import Contents
 from arcadebench.site.output import write_site
+from arcadebench.site.reading import read_runs
 from arcadebench.site.references import with_references
 from arcadebench.site.rendering import Link
-from arcadebench.site.replays import Spool, replay_script
+from arcadebench.site.replays import Spool
 
 
 @dataclass(frozen=True)
@@ -35,17 +33,9 @@ def build_site(paths: Sequence[Path], out: Path, people_file: Path | None = None
         raise BadInput(f"{missing[0]}: there is no such file or folder.")
     people = {game: load_people(game, people_file) for game in installed_games().values()}
     named = {(path.parent if path.name == MANIFEST else path).resolve() for path in paths}
-    private_boards: dict[tuple[str, Suite, int], Any] = {}
     with tempfile.TemporaryFile() as file:
         spool = Spool(file)
-
-        def visit(verified: Verified) -> None:
-            game, origin = verified.game, verified.played.origin
-            spool.keep(verified.played.sha256, replay_script(game, verified.recording))
-            if origin.identity.suite.kind == "private" and (pages := game.pages()):
-                private_boards[game.name, origin.identity.suite, origin.position] = pages.board(verified.recording)
-
-        found = find_runs(paths, visit=visit)
+        found, private_boards = read_runs(paths, spool)
         shown: list[Run] = []
         withheld: list[Run] = []
         for run in found.runs:

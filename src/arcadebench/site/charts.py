@@ -4,17 +4,31 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from arcadebench.site.boards import Board, Entry, greatest
 from arcadebench.stats import pareto_frontier
 
-MOST_TICKS = 6
+_MOST_TICKS = 6
 _ZERO_ROOM = 14  # a logarithmic axis has no zero, so zero gets a place of its own at the left
+_CROWD = 12
 _LABEL_CHARS = 22
 # The room that a label's letters take, on a phone.
-_CHAR_WIDTH, _LINE_HEIGHT = 2.2, 4.6
+_CHAR_WIDTH, _LINE_HEIGHT = 2.2, 6.0
 
 Tick = tuple[float, str]
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+
+class Corner(NamedTuple):
+    """Where a label lies, seen from its point."""
+
+    left: bool
+    above: bool
+
+
+# Nothing lies above and to the left of the frontier, so that corner is tried first.
+_CORNERS = (Corner(True, True), Corner(False, False), Corner(False, True), Corner(True, False))
 
 
 @dataclass
@@ -24,24 +38,18 @@ class Point:
     y: float  # from the top
     interval: tuple[float, float] | None
     on_frontier: bool
-    labelled: bool = False
+    corner: Corner = _CORNERS[0]
+    labelled: bool = False  # otherwise its label shows only when it is pointed at or searched for
 
     @property
     def label(self) -> str:
         name = self.entry.row.name
         return name if len(name) <= _LABEL_CHARS else f"{name[: _LABEL_CHARS - 1]}…"
 
-    @property
-    def label_leftwards(self) -> bool:
-        return self.x > 50
-
-    def label_meets(self, other: "Point") -> bool:
-        (start, end), (other_start, other_end) = self._label_span(), other._label_span()
-        return abs(self.y - other.y) < _LINE_HEIGHT and start < other_end and other_start < end
-
-    def _label_span(self) -> tuple[float, float]:
-        width = (len(self.label) + 2) * _CHAR_WIDTH
-        return (self.x - width, self.x) if self.label_leftwards else (self.x, self.x + width)
+    def label_box(self, corner: Corner) -> Box:
+        width = (len(self.label) + 1) * _CHAR_WIDTH
+        left, top = self.x - width * corner.left, self.y - _LINE_HEIGHT * corner.above
+        return left, top, left + width, top + _LINE_HEIGHT
 
 
 @dataclass
@@ -98,17 +106,25 @@ def pareto_chart(board: Board, key: str) -> Chart | None:
 
 def _label_where_there_is_room(points: Sequence[Point]) -> None:
     """The frontier has the first pick. In a crowd, only it is labelled."""
-    labelled: list[Point] = []
+    taken: list[Box] = []
     for point in sorted(points, key=lambda point: (not point.on_frontier, point.y)):
-        if (point.on_frontier or len(points) <= 12) and not any(map(point.label_meets, labelled)):
+        boxes = {corner: point.label_box(corner) for corner in _CORNERS}
+        inside = [corner for corner, box in boxes.items() if box[0] >= -2 and box[2] <= 104 and box[3] <= 100]
+        free = [corner for corner in inside if not any(_overlap(boxes[corner], box) for box in taken)]
+        point.corner = (free or inside or [Corner(point.x > 50, True)])[0]
+        if free and (point.on_frontier or len(points) <= _CROWD):
             point.labelled = True
-            labelled.append(point)
+            taken.append(boxes[point.corner])
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
 def _levels(highest: float) -> list[float]:
     """Round values from zero up to this, or just past it."""
-    unit = 10.0 ** math.floor(math.log10(highest / MOST_TICKS))
-    step = next(unit * times for times in (1, 2, 2.5, 5, 10) if unit * times * MOST_TICKS >= highest)
+    unit = 10.0 ** math.floor(math.log10(highest / _MOST_TICKS))
+    step = next(unit * times for times in (1, 2, 2.5, 5, 10) if unit * times * _MOST_TICKS >= highest)
     return [step * number for number in range(math.ceil(highest / step) + 1)]
 
 
@@ -116,7 +132,7 @@ def _log_marks(values: Sequence[float]) -> list[float]:
     """Two or more round values that enclose these."""
     low, high = math.floor(math.log10(min(values))), math.floor(math.log10(max(values))) + 1
     if high - low > 2:
-        stride = math.ceil((high - low) / (MOST_TICKS - 2))
+        stride = math.ceil((high - low) / (_MOST_TICKS - 2))
         return [10.0**power for power in range(low, high + stride, stride)]
     marks = [times * 10.0**power for power in range(low - 1, high + 1) for times in (1, 2, 5)]
     first, last = max(mark for mark in marks if mark < min(values)), min(mark for mark in marks if mark > max(values))

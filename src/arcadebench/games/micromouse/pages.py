@@ -1,6 +1,6 @@
 """Micro Mouse on the site."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from types import MappingProxyType
@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
-from arcadebench.game import Decision
-from arcadebench.games.micromouse import constants, review
-from arcadebench.games.micromouse.briefing import CLOCK_FACTOR, system_text
+from arcadebench.games.micromouse import constants
+from arcadebench.games.micromouse.briefing import CLOCK_FACTOR, COAST_STEPS, system_text
 from arcadebench.games.micromouse.generator import TIERS
 from arcadebench.games.micromouse.mazeset import RANKING_SIZE, Track, load_set
 from arcadebench.games.micromouse.recording import Exchange, MouseRecording
+from arcadebench.games.micromouse.reply import read_reply, write_segment
 from arcadebench.games.micromouse.scoring import TIER_NAMES, MouseResult
 from arcadebench.pages import Pages
 from arcadebench.tables import Column
@@ -53,7 +53,7 @@ class MousePages(Pages[Track, MouseRecording]):
             "end": recording.result.end,
             "system": recording.system,
             "map": exchanges[0].prompt.partition("\n\n")[0] if exchanges else None,  # every prompt starts with it
-            "turns": list(map(_turn, review.decisions(recording), exchanges)),
+            "turns": list(_turns(exchanges)),
         }
 
     def board(self, recording: MouseRecording) -> Track:
@@ -80,18 +80,26 @@ def _mazes_driven(runs: Iterable[Sequence[MouseResult]]) -> dict[str, list[str]]
     return {tier: [maze for maze in tiers if tiers[maze] == tier] for tier in TIER_NAMES if tier in tiers.values()}
 
 
-def _turn(decision: Decision, exchange: Exchange) -> dict[str, Any]:
-    return {
-        "number": decision.outcome["reply"],
-        "retry": decision.outcome["retry"],
-        "step": decision.outcome["step"],
-        "request": exchange.prompt.partition("\n\n")[2],
-        "reply": _published(exchange.text),
-        "reasoning": _published(exchange.reasoning or ""),
-        "driven": decision.played,
-        "stop": exchange.stop,
-        "seconds": round(exchange.latency_ms / 1000, 1),
-    }
+def _turns(exchanges: Sequence[Exchange]) -> Iterator[dict[str, Any]]:
+    """The replies alone say when each turn began. Driving them again would double the time that a site takes."""
+    number, step, is_retry = 1, 0, False
+    for exchange in exchanges:
+        segments = read_reply(exchange.text).segments if exchange.stop == "ok" else []
+        yield {
+            "number": number,
+            "retry": is_retry,
+            "step": step,
+            "request": exchange.prompt.partition("\n\n")[2],
+            "reply": _published(exchange.text),
+            "reasoning": _published(exchange.reasoning or ""),
+            "driven": "\n".join(map(write_segment, segments)) or None,
+            "stop": exchange.stop,
+            "seconds": round(exchange.latency_ms / 1000, 1),
+        }
+        is_retry = not segments and not is_retry
+        if not is_retry:
+            number += 1
+            step += sum(segment.steps for segment in segments) or COAST_STEPS
 
 
 def _published(text: str) -> str:

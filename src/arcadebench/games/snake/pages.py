@@ -15,7 +15,9 @@ from arcadebench.text import dollars, excerpt
 
 class SnakePages(Pages[int, SnakeRecording]):
     web = Path(__file__).with_name("web")
-    tagline = f"Real time. A move is due every {engine.TICK_MS} ms, whether or not the model has answered."
+    tagline = (
+        f"Real time. A move is due every {engine.TICK_MS}\u00a0ms, whether or not the model has answered."
+    )
     accent = "green"
     trade_offs = MappingProxyType({"cost_per_game_usd": "Cost a game, in dollars", "latency_ms": "Latency, in ms"})
     result_columns = (

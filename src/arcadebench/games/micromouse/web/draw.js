@@ -83,15 +83,15 @@
     pen.save();
     pen.transform(state.hx, state.hy, -state.hy, state.hx, state.x, state.y);
     if (state.boost > 0) line([[-0.2, 0], [-0.4, 0]], 0.13, "pad-mark");
-    else line([[-0.17, 0], [-0.27, 0.02 * state.wheel], [-0.35, 0.09 * state.wheel]], 0.03, "wall");
-    disc(0, 0, 0.18, tint);
-    line([[0, 0], [0.12, 0]], 0.17, tint);
+    else line([[-0.17, 0], [-0.27, 0.02 * state.wheel], [-0.35, 0.09 * state.wheel]], 0.03, tint);
+    disc(-0.03, 0, 0.15, tint);
     for (const side of [-1, 1]) {
-      disc(-0.03, side * 0.135, 0.08, "wall");
-      disc(-0.03, side * 0.135, 0.05, tint);
-      disc(0.1, side * 0.055, 0.024, "pupil");
+      line([[0, side * 0.08], [0.16, 0]], 0.1, tint);
+      disc(0, side * 0.135, 0.08, tint);
+      disc(0.005, side * 0.145, 0.045, "floor");
+      disc(0.11, side * 0.042, 0.018, "pupil");
     }
-    disc(0.2, 0, 0.032, "wall");
+    disc(0.205, 0, 0.026, "wall");
     if (state.charge) ring(0, 0, 0.26, 0.04, Math.abs(state.charge) < 1 ? "muted" : "pad-mark", Math.abs(state.charge));
     pen.restore();
   }
