@@ -1,5 +1,7 @@
 """Each reader gets a process of its own. An input that crashes one is saved in fuzz/finds/, where the tests read it."""
 
+import contextlib
+import io
 import json
 import random
 import subprocess
@@ -10,7 +12,9 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["arcadebench"]):
+# numba cannot compile instrumented code.
+KERNELS = [f"arcadebench.games.micromouse.{name}" for name in ("physics", "racing")]
+with contextlib.redirect_stderr(io.StringIO()), atheris.instrument_imports(include=["arcadebench"], exclude=KERNELS):
     from fuzz import readers
 
 FINDS = Path(__file__).with_name("finds")

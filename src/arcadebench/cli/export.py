@@ -19,7 +19,7 @@ def export(
     ] = "decisions",
     as_json: AsJson = False,
 ) -> None:
-    """Verify a run and write its decisions as JSON lines, to study or to train on."""
+    """Write a run's decisions as JSON lines, to study or train on."""
     from arcadebench.runs import export as exporting
 
     done = exporting.export(path, out, form)

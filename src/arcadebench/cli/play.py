@@ -121,7 +121,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the runs and the site go.")] = Path("demo"),
     as_json: AsJson = False,
 ) -> None:
-    """Play the reference players, verify them, print the boards and build the site."""
+    """Play and verify the reference players, and build the site."""
     from arcadebench.cli.printing import print_board
     from arcadebench.records import REFERENCE_PREFIX
     from arcadebench.runs.board import build_board

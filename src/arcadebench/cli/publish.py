@@ -27,7 +27,7 @@ def compare(
     people_file: PeopleFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether one run is really better than another, from the games that both played."""
+    """Say whether one run is really better than another."""
     from arcadebench.cli.printing import print_runs_briefly
     from arcadebench.runs.compare import compare_runs
     from arcadebench.runs.discovery import load_people
@@ -59,7 +59,8 @@ def compare(
                 [gap.board, *map("{:.4g}".format, (gap.first, gap.second)), f"{gap.first - gap.second:+.4g}"]
                 for gap in pair.largest
             ]
-            print_table(["Where they differ most", "First", "Second", "Gap"], rows)
+            say("They differ most on:")
+            print_table(["Board", "First", "Second", "Gap"], rows)
 
 
 def submit(

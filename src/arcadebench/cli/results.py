@@ -14,7 +14,7 @@ from arcadebench.text import count, excerpt
 
 
 def verify(paths: Paths = None, as_json: AsJson = False) -> None:
-    """Replay recordings, runs or folders of runs, and refuse any score that does not follow."""
+    """Replay runs, and refuse any score that does not follow."""
     from arcadebench.runs.audit import audit
 
     report = audit(paths or [])
