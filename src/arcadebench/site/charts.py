@@ -11,6 +11,7 @@ from arcadebench.stats import pareto_frontier
 
 _MOST_TICKS = 6
 _ZERO_ROOM = 14  # a logarithmic axis has no zero, so zero gets a place of its own at the left
+_LEAST = 1e-9  # anything less is drawn as zero
 _CROWD = 12
 _LABEL_CHARS = 22
 # The room that a label's letters take, on a phone.
@@ -80,12 +81,14 @@ def pareto_chart(board: Board, key: str) -> Chart | None:
     if not shown:
         return None
     pairs = [(entry.row.summary[score.key], entry.row.summary[key]) for entry in shown]
-    levels = _levels(greatest(score, [entry.row.summary for entry in scored]))
-    marks = _log_marks([cost for _, cost in pairs if cost > 0] or [1])
-    left = _ZERO_ROOM if any(cost == 0 for _, cost in pairs) else 0
+    levels = _levels(max(_LEAST, greatest(score, [entry.row.summary for entry in scored])))
+    marks = _log_marks([cost for _, cost in pairs if cost >= _LEAST] or [1])
+    left = _ZERO_ROOM if any(cost < _LEAST for _, cost in pairs) else 0
 
     def across(cost: float) -> float:
-        return round(left + (100 - left) * math.log(cost / marks[0], marks[-1] / marks[0]), 2) if cost else 0
+        if cost < _LEAST:
+            return 0
+        return round(left + (100 - left) * math.log(cost / marks[0], marks[-1] / marks[0]), 2)
 
     def down(value: float) -> float:
         return round(100 - 100 * max(value, 0) / levels[-1], 2)
@@ -140,4 +143,4 @@ def _log_marks(values: Sequence[float]) -> list[float]:
 
 
 def _plain(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= value < 1e7 else f"{value:g}"
+    return f"{value:,.6f}".rstrip("0").rstrip(".") if 1e-6 <= value < 1e7 else f"{value:g}"
