@@ -45,7 +45,7 @@ class Model:
     results: Mapping[str, Result]  # by board id
     inputs: Callable[
         [str], Inputs | None
-    ]  # reads a board's recording; None if that has gone, or for a reference player
+    ]  # from the recording; None if that has gone, or for a reference player
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@
 
   const { server, play } = arcade;
   const element = (id) => document.getElementById(id);
-  const cabinet = element("cabinet");
-  const { game, course } = cabinet.dataset;
+  const [race, stage] = [element("race"), element("stage")];
+  const { game, course } = race.dataset;
   const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
   let match = play.begin(JSON.parse(element("scene").textContent), null);
   let mode = "practice"; // Enter never spends a ranked try that was not asked for
@@ -27,14 +27,13 @@
   }
 
   function enter(phase) {
-    cabinet.dataset.phase = phase;
+    race.dataset.phase = phase;
     element("choices").inert = phase !== "menu";
-    element("give-up").hidden = element("mode").hidden = !["countdown", "playing"].includes(phase);
     if (phase !== "menu") return;
     const choice = element("opponent");
     const remembered = server.stored((storage) => storage.getItem(`opponent ${game}`));
     if (choice && [...choice.options].some((option) => option.value === remembered)) choice.value = remembered;
-    const button = cabinet.querySelector(`[data-start="${mode}"]`) ?? cabinet.querySelector("[data-start]");
+    const button = race.querySelector(`[data-start="${mode}"]`) ?? race.querySelector("[data-start]");
     button?.focus({ preventScroll: true });
   }
 
@@ -50,7 +49,7 @@
   function run() {
     const listening = new AbortController();
     const { signal } = listening;
-    const read = arcade.controls.listen(cabinet, signal);
+    const read = arcade.controls.listen(stage, signal);
     let last = performance.now();
     let start = last + COUNT_FROM * COUNT_MS;
     let steps = 0;
@@ -61,7 +60,7 @@
       const count = Math.ceil((start - now) / COUNT_MS);
       const shown = count > 0 ? String(Math.min(count, COUNT_FROM)) : "";
       if (element("countdown").textContent !== shown) element("countdown").textContent = shown;
-      if (count <= 0 && cabinet.dataset.phase !== "playing") enter("playing");
+      if (count <= 0 && race.dataset.phase !== "playing") enter("playing");
       while (!match.ending() && start + (steps + 1) * play.stepMs <= now) {
         steps += 1;
         const { pressed, held } = read(start + steps * play.stepMs);
@@ -113,30 +112,32 @@
     tell("Dealing…");
     const hand = await server.insist(`${game}/deal/${course}`, order, (why) => tell(`${why} Trying again…`, true));
     match = play.begin(hand.scene, hand.opponent);
-    element("mode").textContent = hand.ranked ? "Ranked" : "Practice";
+    element("mode").textContent = hand.ranked ? "This one counts" : "Practice";
+    tell("");
     enter("countdown");
-    cabinet.focus({ preventScroll: true });
-    cabinet.scrollIntoView({ block: "nearest" });
+    stage.focus({ preventScroll: true });
+    stage.scrollIntoView({ block: "nearest" });
     const ending = await run();
     enter("waiting");
     const [entry] = await Promise.all([handIn(hand, ending), pause(ending ? SETTLE_MS : 0)]);
     return entry;
   }
 
-  cabinet.addEventListener("click", async ({ target }) => {
-    if (!target.dataset.start || cabinet.dataset.phase !== "menu") return;
+  race.addEventListener("click", async ({ target }) => {
+    if (!target.dataset.start || race.dataset.phase !== "menu") return;
     mode = target.dataset.start;
     enter("waiting");
     await refresh(await playOnce().catch((error) => tell(server.reason(error), true)));
-    if (cabinet.querySelector('[data-start="practice"]')) mode = "practice";
+    if (race.querySelector('[data-start="practice"]')) mode = "practice";
     enter("menu");
+    element("menu").scrollIntoView({ block: "nearest", behavior: "smooth" });
   });
-  cabinet.addEventListener("change", ({ target }) => {
+  race.addEventListener("change", ({ target }) => {
     if (target.id === "opponent") server.stored((storage) => storage.setItem(`opponent ${game}`, target.value));
   });
   // A key that is still held from the game must not scroll the page away from the result.
   addEventListener("keydown", (event) => {
-    if (event.repeat && /^(Arrow|Space)/.test(event.code) && event.target.matches("#cabinet, [data-start]")) {
+    if (event.repeat && /^(Arrow|Space)/.test(event.code) && event.target.matches("#stage, [data-start]")) {
       event.preventDefault();
     }
   });
@@ -146,9 +147,9 @@
   enter("menu");
   server.leftOver.then(async (sent) => {
     const entry = sent.findLast(({ value }) => value?.entry)?.value.entry;
-    if (!sent.length || cabinet.dataset.phase !== "menu") return;
+    if (!sent.length || race.dataset.phase !== "menu") return;
     await refresh(entry);
-    if (cabinet.dataset.phase !== "menu") return;
+    if (race.dataset.phase !== "menu") return;
     const refusal = sent.find(({ reason }) => reason)?.reason;
     if (refusal) tell(`Your last game was not taken. ${refusal.message}`, true);
     else if (entry) tell("Your last game has now been verified and saved.");

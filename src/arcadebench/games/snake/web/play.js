@@ -38,7 +38,7 @@
     const rival = snake.replay(seed, opponent?.inputs ?? "");
     const turns = []; // headings, for the coming steps
     let moves = "";
-    if (opponent) element("rival-name").textContent = opponent.name;
+    if (opponent) element("rival-name").textContent = `Apples of ${opponent.name}`;
 
     return {
       press(names) {
@@ -59,7 +59,7 @@
         drawOwn(states, moves.length, progress, isOver ? undefined : turns[0]);
         const theirs = drawStep("rival-screen", rival, isOver ? Infinity : moves.length, progress, { tint: "rival" });
         element("rival-apples").textContent = theirs.score;
-        element("rival-end").textContent = theirs.end ? "over" : opponent ? "on" : "–";
+        element("rival-step").textContent = theirs.end ? `ended at ${theirs.steps}` : theirs.steps;
       },
       ending() {
         const { end, score } = states.at(-1);
