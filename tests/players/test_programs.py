@@ -248,7 +248,9 @@ async def test_a_cancelled_call_ends_its_processes(claude):
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_no_process_or_folder_outlives_the_run(claude, tmp_path, name, status):
     claude.prints(hang=True, linger=True)
-    command = [sys.executable, "-c", "from arcadebench.cli import main; main()", "run", "snake", CLAUDE]
+    # A shell starts background jobs, such as these tests, with Ctrl-C ignored.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [sys.executable, "-c", f"{heed}; from arcadebench.cli import main; main()", "run", "snake", CLAUDE]
     with subprocess.Popen(command, cwd=tmp_path) as harness:
         try:
             wait_until(lambda: claude.seen)
