@@ -72,6 +72,13 @@ def test_a_cap_without_a_price_is_refused_after_one_call_at_most():
     assert len(player.calls) == 1
 
 
+def test_a_price_without_usage_cannot_hold_a_cap_either():
+    player = charging(None)
+    player.price = lambda *_: 0.01
+    assert "no token usage" in str(simulate("micromouse", player, max_cost=5).stop)
+    assert len(player.calls) == 1
+
+
 def test_the_cap_counts_the_warm_up_and_a_real_time_game_that_it_cuts_short():
     player = Scripted(lambda body, _: (0.1, Answer(choice=crash(body), cost_usd=1)))
     summary = simulate("snake", player, games=5, parallel=1, max_cost=17).runs[0].summary

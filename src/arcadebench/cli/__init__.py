@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from types import FrameType
 
 import typer
 
@@ -34,11 +35,17 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _as_interrupt(number: int, frame: FrameType | None) -> None:
+    """A plain `kill` stops as cleanly as Ctrl-C, also in a background job, which starts with Ctrl-C ignored."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _as_interrupt)
     try:
         build_app()(prog_name="arcadebench")
     except ArcadeError as error:

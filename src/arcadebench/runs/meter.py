@@ -49,8 +49,14 @@ class Meter:
 
     def before_call(self) -> None:
         self._budget.check()
-        if self._budget.cap_usd is not None and self.answered.unpriced_calls:
+        if self._budget.cap_usd is None or not self.answered.unpriced_calls:
+            return
+        if self._player.price(1, 1) is None:
             raise Unpriced(self._player)
+        raise Stopped(
+            "An answer could not be priced, so --max-cost cannot be held: it gave no token usage, "
+            "or came from a model that has no listed price. Mend that, or go on without the cap."
+        )
 
     def count(self, cost_usd: float | None, *, answered: bool) -> Spend:
         spend = Spend(1, cost_usd or 0.0, int(cost_usd is None))

@@ -93,8 +93,6 @@ def _check(game: AnyGame, specs: Sequence[str | Function], options: RunOptions) 
         raise BadInput(f"--timeout must be a number of seconds above 0, not {options.timeout}.")
     if options.max_cost is not None and not 0 <= options.max_cost < math.inf:
         raise BadInput(f"--max-cost must be a number of dollars, 0 or more, not {options.max_cost}.")
-    if options.player.max_tokens is not None and not 1 <= options.player.max_tokens <= 10**9:
-        raise BadInput(f"--max-tokens must be 1 or more, not {options.player.max_tokens}.")
 
 
 def _player(game: AnyGame, spec: str | Function, options: PlayerOptions) -> Player | str:
