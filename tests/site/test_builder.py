@@ -58,6 +58,13 @@ def test_the_references_drive_the_mazes_that_models_drove(cli):
     )
 
 
+def test_a_reference_player_on_other_boards_is_marked_and_is_not_the_yardstick(cli):
+    cli("run", "snake", "baseline/greedy", "--seed", 7, "--name", "on my seed")
+    assert cli("site", "--out", SITE).status == 0
+    assert rows(SITE, "snake")["baseline/greedy"]["games"] == 100
+    assert "custom boards" in text(SITE / "snake/index.html") and "on my seed" not in text(SITE / "index.html")
+
+
 def test_the_tables_as_data_are_what_board_prints(built, field, cli):
     for game in ("snake", "micromouse"):
         on_site = [row for row in rows(built, game).values() if row["unranked"] != "reference player"]

@@ -50,6 +50,16 @@ class Entry:
         return self.row.unranked == REFERENCE
 
     @property
+    def caveat(self) -> str | None:
+        """Why its score does not compare with the ranked ones."""
+        if not self.is_reference:
+            return self.row.unranked
+        if self.row.suite.kind == "custom":
+            return "custom boards"
+        games, needed = len(self.row.results), self.row.run.game.ranking_games
+        return f"{games} of {needed}" if games < needed else None
+
+    @property
     def link(self) -> str | None:
         """A submitted address is linked only if it leads to the web."""
         url = self.row.run.url

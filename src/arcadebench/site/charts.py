@@ -77,6 +77,7 @@ def pareto_chart(board: Board, key: str) -> Chart | None:
         entry for entry in board.entries if entry.row.summary[score.key] is not None and not entry.row.suite.boards
     ]
     models = [entry for entry in scored if not entry.is_reference]
+    references = [entry for entry in scored if entry.is_reference and not entry.caveat]
     shown = [entry for entry in models if entry.row.summary.get(key) is not None]
     if not shown:
         return None
@@ -102,7 +103,7 @@ def pareto_chart(board: Board, key: str) -> Chart | None:
         points,
         x_ticks=[(across(mark), _plain(mark)) for mark in ([0, *marks] if left else marks)],
         y_ticks=[(down(level), _plain(level)) for level in levels],
-        references=[(down(entry.row.summary[score.key]), entry.row.name) for entry in scored if entry.is_reference],
+        references=[(down(entry.row.summary[score.key]), entry.row.name) for entry in references],
         missing=len(models) - len(shown),
     )
 

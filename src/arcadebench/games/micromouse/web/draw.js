@@ -109,7 +109,7 @@
     walls(surface, maze);
     for (const racer of [...racers.filter((each) => each.ghost), ...racers.filter((each) => !each.ghost)]) {
       const tint = racer.tint ?? (racer.ghost ? "rival" : "mouse");
-      surface.pen.globalAlpha = racer.ghost ? 0.45 : 1;
+      surface.pen.globalAlpha = racer.ghost ? 0.55 : 1;
       trail(surface, racer, tint);
       if (!racer.ghost) wallHits(surface, racer);
       robot(surface, racer.state, tint);

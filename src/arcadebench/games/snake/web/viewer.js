@@ -51,7 +51,7 @@
       const state = states[step];
       if (state.end) return `${ENDINGS[state.end]}, with ${state.score} ${state.score === 1 ? "apple" : "apples"}`;
       const way = snake.direction(state, moves[step]);
-      return step in late ? `Late (${late[step]}), so the fallback went ${way}` : `It answered ${way}`;
+      return step in late ? `Late (${late[step]}), so the fallback went ${way}` : `Its answer: go ${way}`;
     }
 
     return {
