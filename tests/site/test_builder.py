@@ -65,6 +65,13 @@ def test_a_reference_player_on_other_boards_is_marked_and_is_not_the_yardstick(c
     assert "custom boards" in text(SITE / "snake/index.html") and "on my seed" not in text(SITE / "index.html")
 
 
+def test_rows_of_one_model_are_told_apart_by_effort(field):
+    run = load_run(field / "part")
+    efforts = [msgspec.structs.replace(run.identity, effort=effort) for effort in ("high", "low")]
+    (board,) = boards_of(run.game, [replace(run, identity=each, run_id=each.effort) for each in efforts], None)
+    assert [entry.label for entry in board.entries] == ["unpriced (high)", "unpriced (low)"]
+
+
 def test_the_tables_as_data_are_what_board_prints(built, field, cli):
     for game in ("snake", "micromouse"):
         on_site = [row for row in rows(built, game).values() if row["unranked"] != "reference player"]

@@ -29,6 +29,12 @@ class Entry:
         return f"{slug(run.name) or 'run'}-{sha256((run.run_id or run.identity.player).encode())[:10]}"
 
     @property
+    def label(self) -> str:
+        """One model may have a row for each reasoning effort."""
+        effort = self.row.run.identity.effort
+        return f"{self.row.name} ({effort})" if effort else self.row.name
+
+    @property
     def page(self) -> str:
         return f"{self.row.run.game.name}/runs/{self.slug}.html"
 

@@ -13,7 +13,7 @@ _MOST_TICKS = 6
 _ZERO_ROOM = 14  # a logarithmic axis has no zero, so zero gets a place of its own at the left
 _LEAST = 1e-9  # anything less is drawn as zero
 _CROWD = 12
-_LABEL_CHARS = 22
+_LABEL_CHARS = 28
 # The room that a label's letters take, on a phone.
 _CHAR_WIDTH, _LINE_HEIGHT = 2.2, 6.0
 
@@ -44,8 +44,9 @@ class Point:
 
     @property
     def label(self) -> str:
-        name = self.entry.row.name
-        return name if len(name) <= _LABEL_CHARS else f"{name[: _LABEL_CHARS - 1]}…"
+        """Models of one family differ at the ends of their names, so the start is what goes."""
+        name = self.entry.label
+        return name if len(name) <= _LABEL_CHARS else f"…{name[1 - _LABEL_CHARS :]}"
 
     def label_box(self, corner: Corner) -> Box:
         width = (len(self.label) + 1) * _CHAR_WIDTH

@@ -4,6 +4,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from arcadebench.games.snake import engine
 from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import INSTRUCTIONS
@@ -15,9 +17,7 @@ from arcadebench.text import dollars, excerpt
 
 class SnakePages(Pages[int, SnakeRecording]):
     web = Path(__file__).with_name("web")
-    tagline = (
-        f"Real time. A move is due every {engine.TICK_MS}\u00a0ms, whether or not the model has answered."
-    )
+    tagline = f"Real time. A move is due every {engine.TICK_MS}\u00a0ms, whether or not the model has answered."
     accent = "green"
     trade_offs = MappingProxyType({"cost_per_game_usd": "Cost a game, in dollars", "latency_ms": "Latency, in ms"})
     result_columns = (
@@ -35,13 +35,12 @@ class SnakePages(Pages[int, SnakeRecording]):
         # Opper's files name an option by its move, and ours by its direction on the board.
         names = engine.MOVES if isinstance(recording, OpperRecording) else engine.DIRECTIONS
         latencies = [round(step.latency_ms) for step in steps]
-        percents = [_percents(step.probabilities, names) if step.probabilities else None for step in steps]
         return {
             "seed": recording.seed,
             "moves": "".join([step.move[0] for step in steps]),
             "latencies": latencies if any(latencies) else [],
             "names": names,
-            "percents": percents if any(percents) else [],
+            "percents": _percents(steps, names) if any(step.probabilities for step in steps) else [],
             "late": {number: step.late for number, step in enumerate(steps) if step.late},
             "said": {number: _said(step) for number, step in enumerate(steps) if step.text or step.late == "invalid"},
         }
@@ -53,9 +52,11 @@ class SnakePages(Pages[int, SnakeRecording]):
         return {"engine": engine, "instructions": INSTRUCTIONS}
 
 
-def _percents(shares: dict[str, float], names: tuple[str, ...]) -> list[int]:
-    """-1 where none was given."""
-    return [round(100 * share) if 0 <= (share := shares.get(name, -1)) <= 1 else -1 for name in names]
+def _percents(steps: list[Step], names: tuple[str, ...]) -> Any:
+    """For each step and name. It is -1 where none was given."""
+    shares = np.array([given.get(name, -1) for step in steps for given in [step.probabilities or {}] for name in names])
+    percents = np.where((shares >= 0) & (shares <= 1), shares, -0.01) * 100
+    return percents.round().astype(int).reshape(len(steps), -1).tolist()
 
 
 def _said(step: Step) -> str:
