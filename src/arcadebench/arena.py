@@ -40,12 +40,10 @@ class Model:
     id: str
     name: str
     reference: bool
-    unranked: str | None  # the reason
+    caveat: str | None  # why its score does not compare with the ranked ones
     summary: Summary
     results: Mapping[str, Result]  # by board id
-    inputs: Callable[
-        [str], Inputs | None
-    ]  # from the recording; None if that has gone, or for a reference player
+    inputs: Callable[[str], Inputs | None]  # from the recording; None if that has gone, or for a reference player
 
 
 @dataclass(frozen=True)

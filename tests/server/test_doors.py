@@ -1,9 +1,12 @@
 """Hosts, cross-site posts, cookies, nicknames, and the limits on size and rate."""
 
+from unittest.mock import Mock
+
 import pytest
+from aiohttp.test_utils import make_mocked_request
 
 from arcadebench.server import limits
-from arcadebench.server.doors import Access, site_url
+from arcadebench.server.doors import Access, check_host, site_url
 from tests.server.scripted import LEVEL, MAZE
 
 JSON = {"Content-Type": "application/json"}
@@ -31,6 +34,12 @@ def test_cross_site_posts_are_refused(server, ada, headers, status):
 def test_on_loopback_only_its_own_names_are_answered(server):
     hosts = {"localhost:1": 200, "[::1]": 200, "elsewhere.example": 403, "localhost.example": 403, "[": 403, "": 403}
     assert {host: server.visitor().get("/play/", Host=host).status for host in hosts} == hosts
+
+
+def test_from_an_office_network_any_name_is_answered():
+    transport = Mock(get_extra_info={"sockname": ("192.0.2.7", 8000)}.get)
+    request = make_mocked_request("GET", "/", {"Host": "the-big-desktop:8000"}, transport=transport)
+    assert check_host(request, Access()) is None
 
 
 def test_behind_a_proxy_the_cookie_keeps_to_the_public_address(start):
@@ -138,4 +147,4 @@ def test_nothing_but_pages_and_assets_is_served(ada):
         "play/invite/%ff",
     ]
     assert {ada.get(f"/{path}").status for path in paths} == {404}
-    assert ada.get("/play").headers["Location"] in ("./play/", "play/")
+    assert ada.get("/play").headers["Location"] == "./play/"

@@ -2,14 +2,18 @@
 
 import gzip
 import json
+import os
 import re
 import socket
+import subprocess
+import sys
+from urllib.parse import urlsplit
 
 import pytest
 
 from arcadebench.server.views import PLAY
 from arcadebench.site import build_site
-from tests.server.scripted import LEVEL, MAZE, tape_of
+from tests.server.scripted import LEVEL, MAZE, Visitor, tape_of
 
 HOSTILE = "<b>model</b>"
 PLAYERS = """
@@ -92,3 +96,18 @@ def test_a_server_that_cannot_start_says_why(cli, arguments, cause):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         printed = cli("serve", "--port", taken.getsockname()[1], *arguments)
     assert (printed.status, cause in printed.err) == (2, True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the signals are POSIX's")
+def test_the_command_serves_until_it_is_told_to_stop_even_as_a_background_job(here):
+    command = ["sh", "-c", 'trap "" INT; exec "$0" -m arcadebench serve --port 0', sys.executable]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = urlsplit(process.stdout.readline().split()[-1])
+            assert (address.hostname, address.path) == ("127.0.0.1", "/play/")
+            assert Visitor(address.port).join("Ada").deal_snake().status == 200
+            process.terminate()
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
+    assert sorted(path.name for path in (here / "people-data").iterdir()) == ["people.sqlite", "site"]

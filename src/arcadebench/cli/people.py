@@ -22,7 +22,7 @@ app = typer.Typer(help="Look after the people who play under `serve`, and their 
 
 @app.command()
 def status(data: DataFolder = DEFAULT_DATA, as_json: AsJson = False) -> None:
-    """Show finishers out of starters for each maze, and who has yet to finish the benchmark's."""
+    """Show finishers out of starters for each maze. Also name those invited who are not done."""
     from arcadebench.server import office
     from arcadebench.server.database import Database
     from arcadebench.server.dealer import utc_date
@@ -62,7 +62,7 @@ def freeze(
     data: DataFolder = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
-    """Write the benchmark mazes' medians, with the anonymous tapes that prove them."""
+    """Write the benchmark mazes' medians. The anonymous tapes that prove them go in too."""
     from arcadebench.server import office
     from arcadebench.server.database import Database
     from arcadebench.server.dealer import utc_date

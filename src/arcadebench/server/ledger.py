@@ -53,7 +53,7 @@ class Ledger:
     def __init__(self, database: Database, game: AnyGame, arena: Arena) -> None:
         self.database, self.game, self.arena = database, game, arena
         self._ours = game.name, game.rules_version
-        self._better = "DESC" if not arena.lower_is_better else "ASC"
+        self._better = "ASC" if arena.lower_is_better else "DESC"
 
     def add_deal(self, deal: Deal) -> None:
         self.database.run(f"INSERT INTO deals VALUES ({', '.join('?' * len(deal))})", *deal)

@@ -18,7 +18,7 @@ def models_of(site: Site, game: AnyGame, arena: Arena) -> list[Model]:
             id=entry.slug,
             name=entry.row.name,
             reference=entry.is_reference,
-            unranked=entry.row.unranked,
+            caveat=entry.caveat,
             summary=entry.row.summary,
             results={board_id: played.result for board_id, played in entry.games.items()},
             inputs=partial(_inputs, arena, entry),

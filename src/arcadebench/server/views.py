@@ -112,6 +112,7 @@ class Views:
             "latest": latest if marks else None,
             "yours": marks[0] if marks else None,
             "marks": sorted(marks, key=lambda mark: mark.score, reverse=not arena.lower_is_better),
+            "warming_up": "warm-up" in request.query,
             "hidden": dealer.hides(person, course),
             "scene": msgspec.to_builtins(arena.scene(course, None)),
         }

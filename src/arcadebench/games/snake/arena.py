@@ -57,10 +57,7 @@ class SnakeArena(Arena):
         return Racer(opponent, model.name, model.results[board].score, recorded) if recorded else None
 
     def marks(self, course: Course) -> Sequence[Mark]:
-        return [
-            Mark(model.name, model.summary["mean"], "" if model.reference else model.unranked or "")
-            for model in self.models
-        ]
+        return [Mark(model.name, model.summary["mean"], model.caveat or "") for model in self.models]
 
     def judge(self, course: Course, board: str, inputs: str) -> Verdict:
         state = State(int(board))

@@ -12,7 +12,7 @@
   const COUNT_FROM = 3;
   const COUNT_MS = 700;
   const LONGEST_FRAME_MS = 500; // past this the game waits, so a stalled or hidden page does not crash the player
-  const SETTLE_MS = 500; // keys that were meant for the game must not start the next one
+  const SETTLE_MS = 900; // keys and taps that were meant for the game must not start the next one
 
   const { server, play } = arcade;
   const element = (id) => document.getElementById(id);
@@ -39,7 +39,8 @@
 
   /** Brings the boards and the tries left up to date. If that fails, the old ones stay. */
   async function refresh(entry) {
-    const address = location.pathname + (entry ? `?entry=${entry}` : "");
+    const address = new URL(location.href);
+    address.searchParams.set("entry", entry ?? "");
     const response = await fetch(address, { signal: AbortSignal.timeout(5000) }).catch(() => null);
     const fresh = new DOMParser().parseFromString(await response?.text().catch(() => ""), "text/html");
     for (const part of fresh.querySelectorAll("[data-live]")) element(part.id).replaceChildren(...part.childNodes);
@@ -102,6 +103,7 @@
     const onTrouble = (why) => tell(`${why} Your game is kept, and is being sent again…`, true);
     const taken = await server.deliver(`${game}/finish/${hand.deal}`, { inputs: ending.inputs }, onTrouble);
     tell(`${ending.remark} ${taken.ranked ? "Verified and saved." : "Verified. Practice does not rank."}`);
+    element("help").open = false;
     return taken.entry;
   }
 
