@@ -201,3 +201,14 @@ def test_entries_of_other_rules_do_not_count(server, ada):
     assert refused(ada.finish(deal, tape_of(MAZE)), 410, "rules have changed")
     page = ada.get(f"/play/micromouse/{MAZE}").text
     assert "Nobody is on this board" in page and "5 left" in page
+
+
+def test_the_snake_board_keeps_each_persons_most_apples(server, ada, monkeypatch):
+    monkeypatch.setattr("secrets.randbits", lambda bits: 7)
+    people = {"Ada": ada, "Bo": server.visitor("Bo")}
+    for name, apples in (("Ada", 1), ("Bo", 3), ("Ada", 5), ("Ada", 2)):
+        deal = people[name].deal_snake().json["deal"]
+        server.now += 100
+        people[name].finish(deal, snake_game(7, apples)[0], "snake")
+    bests = [(entry.nickname, entry.score) for entry in server.house.dealers["snake"].ledger.bests("classic")]
+    assert bests == [("Ada", snake_game(7, 5)[1]), ("Bo", snake_game(7, 3)[1])]

@@ -96,9 +96,10 @@ class Ledger:
 
     def bests(self, course: str) -> list[Entry]:
         """Each finisher's best ranked entry, best first. Of equal ones, the earlier leads."""
-        place = f"row_number() OVER (PARTITION BY person ORDER BY score {self._better}, id)"
-        placed = f"SELECT id, {place} AS place FROM entries WHERE {_OURS} AND course = ? AND ranked = 1"
-        return self._entries(f"entries.id IN (SELECT id FROM ({placed}) WHERE place = 1)", *self._ours, course)
+        # Beside min() or max(), SQLite gives the id of the row that has it.
+        best = f"id, {'min' if self.arena.lower_is_better else 'max'}(score)"
+        bests = f"SELECT {best} FROM entries WHERE {_OURS} AND course = ? AND ranked = 1 GROUP BY person"
+        return self._entries(f"entries.id IN (SELECT id FROM ({bests}))", *self._ours, course)
 
     def played_courses(self) -> list[str]:
         query = f"SELECT DISTINCT course FROM deals WHERE {_OURS} ORDER BY course DESC"
