@@ -47,7 +47,7 @@ def with_references(game: AnyGame, runs: Sequence[Run], private_boards: PrivateB
 
     unplayed = [fixture for _, fixtures in lacking for fixture in fixtures if fixture not in _played]
     tasks = [(fixture, private_boards.get(fixture[:3])) for fixture in unplayed]
-    _played.update(zip(unplayed, spread(_play, tasks, fewest=100), strict=True))
+    _played.update(zip(unplayed, spread(_play, tasks, fewest=30), strict=True))
     for run, fixtures in lacking:
         games = list(run.played)
         for played, script in map(_played.__getitem__, fixtures):
