@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import signal
 import socket
 import sys
 import time
@@ -32,8 +31,6 @@ _SWITCH_S = 0.0005  # at Python's 5 ms, a busy lane would add that to each of an
 def run_server(
     paths: Sequence[Path] | None, people_file: Path | None, data: Path, host: str, port: int, access: Access
 ) -> None:
-    # SIGTERM arrives here as SIGINT, which a script's background job starts out ignoring.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The port comes first: a second server must fail before it rewrites the first one's pages.
     with _listen(host, port) as listener, Database(data, create=True) as database:
         remark("Replaying the runs, playing the reference players, and warming up.")
