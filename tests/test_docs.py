@@ -1,6 +1,7 @@
 """Runs what the docs tell a reader to copy. Blocks marked `console` need a key, a network or a person."""
 
 import os
+import pkgutil
 import re
 import shutil
 import signal
@@ -86,3 +87,46 @@ def test_the_reference_lists_every_json_key_of_a_run(cli):
         run = cli("run", game, player, "--games", 1, "--json").json
         keys = [key.removesuffix("_interval") for key in (*run["games"][0], *run["summary"])]
         assert [key for key in keys if f"`{key}`" not in reference] == []
+
+
+LIMITS = {
+    "records.MAX_GAMES": "`--games`",
+    "runs.options.MAX_PARALLEL": "`--parallel`",
+    "players.options.MOST_MAX_TOKENS": "`--max-tokens`",
+    "players.claude_code.MOST_OUTPUT_TOKENS": "`--max-tokens`",
+    "records.MAX_NAME_CHARS": "`--name`",
+    "players.registry.MAX_SPEC_CHARS": "A player",
+    "players.answers.MAX_ANSWER_BYTES": "An answer from",
+    "players.hosted_http.MAX_STREAM_BYTES": "A hosted",
+    "players.program.MAX_OUTPUT_BYTES": "A subscription",
+    "players.wire.CHOICE_BODY_S": "The body",
+    "players.answers.MAX_USAGE_CHARS": "An answer's `usage`",
+    "players.answers.MAX_MODEL_CHARS": "An answer's `model`",
+    "games.snake.clock.MAX_KEPT_CHARS": "Each text",
+    "runs.seat.MAX_JOURNAL_BYTES": "One game's",
+    "games.micromouse.pages.MAX_PUBLISHED_CHARS": "A reply",
+    "runs.recordings.MAX_RECORDING_BYTES": "A recording",
+    "runs.manifest.MAX_MANIFEST_BYTES": "`run.json`",
+    "games.micromouse.people.MAX_PEOPLE_FILE_BYTES": "People's",
+    "players.price_table.MAX_PRICE_TABLE_BYTES": "A price",
+    "games.micromouse.mazefile.MAX_FILE_BYTES": "A maze",
+    "games.micromouse.tape.MAX_TAPE_STEPS": "A tape",
+    "runs.submissions.MAX_FILE_BYTES": "One file",
+    "runs.submissions.MAX_UNPACKED_BYTES": "One file",
+    "runs.submissions.MAX_PACKING": "Unpacked",
+    "runs.submissions.MAX_ENTRY_BYTES": "One folder",
+    "server.limits.MAX_BODY_BYTES": "A post",
+    "server.limits.MAX_NICKNAME_CHARS": "A nickname",
+    "games.micromouse.people.MAX_PERSON_STEPS": "A person's",
+    "server.limits.REQUESTS_BY_ADDRESS.burst": "Requests",
+    "server.limits.JOINS_BY_ADDRESS.burst": "New people",
+    "server.limits.DEALS_BY_PERSON.burst": "Deals",
+    "server.limits.ENTRIES_BY_PERSON.burst": "Entries",
+}
+
+
+@pytest.mark.parametrize(("constant", "row"), LIMITS.items())
+def test_the_table_of_limits_holds_the_real_ones(constant, row):
+    value = pkgutil.resolve_name(f"arcadebench.{constant}")
+    (line,) = (line for line in text_of(ROOT / "docs/limits.md").splitlines() if line.startswith(f"| {row}"))
+    assert f" {value:,}" in line or f" {value / 1e6:g} MB" in line

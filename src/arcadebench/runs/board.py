@@ -36,7 +36,9 @@ class Row:
     def marks(self) -> list[str]:
         """What a reader must know about this row, apart from why it is unranked."""
         run = self.run
+        shortfall = _shortfall(run) if self.unranked == REFERENCE else None
         marks = {
+            shortfall or "": shortfall is not None,
             "self-reported": run.standing == "self-reported",
             run.game.foreign_mark: run.foreign,
             "chat model, through the adapter": run.identity.adapted,
@@ -98,16 +100,22 @@ def unranked_reason(run: Run, *, as_played: bool = False) -> str | None:
     game, identity = run.game, run.identity
     if identity.reference:
         return REFERENCE
-    finished = sum(played.origin.position < game.ranking_games for played in run.played)
     is_current = (identity.rules_version, identity.prompt_version) == (game.rules_version, game.prompt_version)
     reasons = [
-        "custom boards" if identity.suite.kind == "custom" else None,
-        f"{finished} of {game.ranking_games}" if finished < game.ranking_games and not identity.suite.boards else None,
+        _shortfall(run),
         game.unranked_settings(identity),
         None if is_current or as_played else "an older version of the rules or prompt",
         run.flaw,
     ]
     return "; ".join(filter(None, reasons)) or None
+
+
+def _shortfall(run: Run) -> str | None:
+    """How its boards differ from those that a rank needs."""
+    if run.identity.suite.kind == "custom":
+        return "custom boards"
+    finished = sum(played.origin.position < run.game.ranking_games for played in run.played)
+    return f"{finished} of {run.game.ranking_games}" if finished < run.game.ranking_games else None
 
 
 def _tell_namesakes_apart(rows: Sequence[Row]) -> None:

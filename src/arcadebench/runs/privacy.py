@@ -17,11 +17,11 @@ def without_path(model: str) -> str:
 
 
 def public_identity(identity: Identity) -> Identity:
-    kind, _, target = identity.player.partition(":")
+    kind, colon, target = identity.player.partition(":")
     if _URL.match(identity.player):
         player = "endpoint"
     else:
-        player = "python" if kind == "python" else f"{kind}:{without_path(target)}"
+        player = "python" if kind == "python" else kind + colon + without_path(target)
     return replace(identity, player=player, base_url=None, name=None, player_hash=None)
 
 

@@ -14,7 +14,7 @@ from arcadebench.runs.retries import Backoff
 from arcadebench.text import duration, excerpt, redact
 
 # The rest of a recording, prompts and all, must fit beside the answers.
-_MAX_JOURNAL_BYTES = MAX_RECORDING_BYTES * 7 // 8
+MAX_JOURNAL_BYTES = MAX_RECORDING_BYTES * 7 // 8
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,8 @@ class JournalSeat:
         self.replaying = saved is not None
         if saved:
             return saved
-        if self._journal.size > _MAX_JOURNAL_BYTES:
-            raise Stopped(
-                f"One game's answers passed the limit of {_MAX_JOURNAL_BYTES // 10**6} MB. Make them shorter."
-            )
+        if self._journal.size > MAX_JOURNAL_BYTES:
+            raise Stopped(f"One game's answers passed the limit of {MAX_JOURNAL_BYTES // 10**6} MB. Make them shorter.")
         answer = await self._call_patiently(request)
         spend = self._line.meter.count(answer.cost_usd, answered=True)
         try:

@@ -58,12 +58,7 @@ class Entry:
     @property
     def caveat(self) -> str | None:
         """Why its score does not compare with the ranked ones."""
-        if not self.is_reference:
-            return self.row.unranked
-        if self.row.suite.kind == "custom":
-            return "custom boards"
-        games, needed = len(self.row.results), self.row.run.game.ranking_games
-        return f"{games} of {needed}" if games < needed else None
+        return None if self.is_reference else self.row.unranked
 
     @property
     def link(self) -> str | None:

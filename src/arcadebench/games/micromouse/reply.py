@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from arcadebench.games.micromouse.constants import STEPS_PER_SECOND
@@ -52,12 +53,13 @@ def read_reply(text: str) -> Reading:
     for line in (" ".join(line.split()) for line in without_reasoning(text).splitlines()):
         if not line or _FENCE.fullmatch(line):
             continue
-        values = _values(line)
-        if values is None:
+        found = _remembered_segment(line) if len(line) <= _LONGEST_REMEMBERED else _segment(line)
+        if found is None:
             reading.skipped.append(line)
             continue
+        (steps, controls), clamped = found
+        reading.clamped += clamped
         number += 1
-        steps, controls = _segment(values, reading.clamped)
         if steps > steps_left:
             fate = f"shortened to {_seconds(steps_left)} s" if steps_left else "dropped"
             reading.cut.append(f"segment {number} {fate}")
@@ -109,8 +111,12 @@ def _number(name: str, written: str | None, unit: str | None) -> float | None:
     return float(written) if math.isfinite(float(written)) else None
 
 
-def _segment(values: dict[str, float], clamped: list[str]) -> Segment:
-    kept = dict.fromkeys(_RANGES, 0.0)
+def _segment(line: str) -> tuple[Segment, list[str]] | None:
+    """The line's segment, if it is one, and a note for each value that was clamped."""
+    values = _values(line)
+    if values is None:
+        return None
+    kept, clamped = dict.fromkeys(_RANGES, 0.0), []
     for name, value in values.items():
         low, high = _RANGES[name]
         kept[name] = min(max(value, low), high)
@@ -118,7 +124,12 @@ def _segment(values: dict[str, float], clamped: list[str]) -> Segment:
             clamped.append(f"{name}={value:g} to {kept[name]:g}")
     switches = [kept[switch] >= SWITCH_ON for switch in _SWITCHES]
     controls = Controls(_whole(kept["throttle"], 100), _whole(kept["steer"], 100), *switches)
-    return Segment(_whole(kept["t"], STEPS_PER_SECOND), controls)
+    return Segment(_whole(kept["t"], STEPS_PER_SECOND), controls), clamped
+
+
+# Models repeat their lines, and verifying a leaderboard reads millions of them.
+_remembered_segment = lru_cache(maxsize=4096)(_segment)
+_LONGEST_REMEMBERED = 200
 
 
 def _whole(value: float, scale: int) -> int:

@@ -3,6 +3,7 @@
 A cell is an index into the board with its border, row by row, so a set of cells is the bits of one integer.
 """
 
+from bisect import bisect_right
 from collections import deque
 from typing import Literal
 
@@ -20,6 +21,7 @@ STRIDE = SIZE + 2
 OFFSETS = (-STRIDE, 1, STRIDE, -1)
 WORD = 0xFFFFFFFF
 _TURNS = {"left": 3, "straight": 0, "right": 1}
+_MOVES_TOWARDS = [{DIRECTIONS[(heading + _TURNS[move]) % 4]: move for move in MOVES} for heading in range(4)]
 
 
 def cell_at(x: int, y: int) -> int:
@@ -74,6 +76,9 @@ class State:
     def direction(self, move: Move) -> str:
         return DIRECTIONS[self.heading_after(move)]
 
+    def move_towards(self, direction: str) -> Move | None:
+        return _MOVES_TOWARDS[self.heading].get(direction)
+
     def target(self, move: Move) -> int:
         return self.body[0] + OFFSETS[self.heading_after(move)]
 
@@ -112,7 +117,10 @@ class State:
             self.end = "steps"
 
     def _place_apple(self) -> None:
-        taken = set(self.body)
-        if free := [cell for cell in CELLS if cell not in taken]:
+        if self.free:
             self._random, draw = mulberry32(self._random)
-            self.apple = free[int(draw * len(free))]
+            index = int(draw * self.free.bit_count())
+            # The first cell that has more than `index` free cells up to and including it.
+            self.apple = bisect_right(
+                range(STRIDE**2), index, key=lambda cell: (self.free & (2 << cell) - 1).bit_count()
+            )

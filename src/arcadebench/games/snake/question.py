@@ -136,8 +136,4 @@ def build_question(state: State) -> Question:
 
 def chosen_move(state: State, choice: str | None) -> Move | None:
     """Letter case and surrounding space are forgiven. Anything else that is not an option is no move."""
-    direction = (choice or "").strip().lower()
-    for move in MOVES:
-        if state.direction(move) == direction:
-            return move
-    return None
+    return state.move_towards(choice.strip().lower()) if choice else None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from arcadebench.games.snake.baselines import greedy_move
 from arcadebench.games.snake.engine import TICK_MS, State
 from arcadebench.games.snake.question import build_question
-from arcadebench.player import Answer, Question, RateLimited, Starting, Transient
+from arcadebench.player import Answer, Failure, Question, RateLimited, Starting, Transient
 from arcadebench.referee import Seat, Stopped, Terms
 from arcadebench.text import duration, excerpt
 
@@ -59,7 +59,7 @@ class WarmUp:
 
     async def patient_answer(self, question: Question | None = None) -> Answer:
         """Any answer at all, or `Stopped` if the player proves dead."""
-        failures = 0
+        failures: list[Failure] = []
         try:
             async with asyncio.timeout(self._patience_s):
                 while True:
@@ -68,10 +68,11 @@ class WarmUp:
                     except Starting:
                         await asyncio.sleep(1)
                     except (Transient, RateLimited) as failure:
-                        failures += 1
-                        await self._wait_after(failure, failures)
+                        failures.append(failure)
+                        await self._wait_after(failure, len(failures))
         except TimeoutError:
-            raise Stopped(f"The player gave no answer in {duration(self._patience_s)}. Is it stuck?") from None
+            why = failures[-1] if failures else "Is it stuck?"
+            raise Stopped(f"The player gave no answer in {duration(self._patience_s)}. {why}") from None
 
     async def _wait_after(self, failure: Transient | RateLimited, failures: int) -> None:
         wait_s = (failure.retry_after_s or 1.0) if isinstance(failure, RateLimited) else 0.25
