@@ -39,10 +39,9 @@ def _filled(columns: Sequence[Column], summaries: Sequence[Summary]) -> list[Col
 
 
 def _remarks(row: Row) -> str:
-    by = [f"by {row.run.by}"] if row.run.by else []
-    return "; ".join(
-        filter(None, [row.unranked, "official" if row.run.standing == "official" else None, *row.marks, *by])
-    )
+    official = "official" if row.run.standing == "official" else None
+    remarks = [row.unranked, row.caveat, official, *row.marks, row.run.by and f"by {row.run.by}"]
+    return "; ".join(dict.fromkeys(filter(None, remarks)))
 
 
 def print_runs(runs: Sequence[Run], games: int) -> None:

@@ -33,12 +33,15 @@ class Row:
         return self.run.identity.suite
 
     @property
+    def caveat(self) -> str | None:
+        """Why its score does not compare with the ranked ones. A reference player's does, on the same boards."""
+        return _shortfall(self.run) if self.unranked == REFERENCE else self.unranked
+
+    @property
     def marks(self) -> list[str]:
         """What a reader must know about this row, apart from why it is unranked."""
         run = self.run
-        shortfall = _shortfall(run) if self.unranked == REFERENCE else None
         marks = {
-            shortfall or "": shortfall is not None,
             "self-reported": run.standing == "self-reported",
             run.game.foreign_mark: run.foreign,
             "chat model, through the adapter": run.identity.adapted,
@@ -55,6 +58,7 @@ class Row:
             "self_reported": run.standing == "self-reported",
             "standing": run.standing,
             "unranked": self.unranked,
+            "caveat": self.caveat,
             "marks": self.marks,
             "by": run.by,
             "url": run.url,

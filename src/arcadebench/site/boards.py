@@ -57,8 +57,7 @@ class Entry:
 
     @property
     def caveat(self) -> str | None:
-        """Why its score does not compare with the ranked ones."""
-        return None if self.is_reference else self.row.unranked
+        return self.row.caveat
 
     @property
     def link(self) -> str | None:
