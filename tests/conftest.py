@@ -14,6 +14,9 @@ from arcadebench.game import installed_games
 from arcadebench.runs import retries
 from tests.mocks import ROOT, Endpoint, Printed
 
+# In a background job Ctrl-C is ignored, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -13,6 +13,7 @@ import pytest
 from arcadebench.errors import BadInput, Refused
 from arcadebench.player import Fatal, RateLimited, Transient
 from arcadebench.players import program
+from tests.mocks import wait_until
 from tests.players.apis import ANTHROPIC_USAGE
 from tests.players.asking import COST_AT_RATES, PROMPT, choose, opened, reply
 from tests.players.fake_programs import CODEX_USAGE, claude_result, claude_says, codex_failure, codex_item, codex_turn
@@ -29,13 +30,6 @@ def after(arguments, flag):
 def living(pids):
     listed = subprocess.run(["/bin/ps", "-o", "stat=", "-p", ",".join(map(str, pids))], capture_output=True, text=True)
     return [state for state in listed.stdout.split() if not state.startswith("Z")]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 async def test_claude_code_replies(claude):
@@ -248,9 +242,7 @@ async def test_a_cancelled_call_ends_its_processes(claude):
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_no_process_or_folder_outlives_the_run(claude, tmp_path, name, status):
     claude.prints(hang=True, linger=True)
-    # A shell starts background jobs, such as these tests, with Ctrl-C ignored.
-    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    command = [sys.executable, "-c", f"{heed}; from arcadebench.cli import main; main()", "run", "snake", CLAUDE]
+    command = [sys.executable, "-m", "arcadebench", "run", "snake", CLAUDE]
     with subprocess.Popen(command, cwd=tmp_path) as harness:
         try:
             wait_until(lambda: claude.seen)
