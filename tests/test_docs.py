@@ -18,7 +18,13 @@ from tests.mocks import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The same commands, at a size that takes seconds.
-SHORTENED = {"--parallel 100": "--games 2 --clock paused"}
+SHORTENED = {
+    "--parallel 100": "--games 2 --clock paused",
+    "--games 20": "--games 12",
+    "--out runs/public": "--out runs/public --games 5",
+    "--out runs/private": "--out runs/private --games 5",
+    "python examples/train_snake.py": "python examples/train_snake.py 20",
+}
 
 
 def text_of(page):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from arcadebench.games.snake.engine import DIRECTIONS, MOVES, WORD, Move, State, distance, mulberry32
 from arcadebench.games.snake.planner import planned_moves
-from arcadebench.games.snake.question import board_rows, outlooks
+from arcadebench.games.snake.question import board_rows, outlook_of
 
 
 def _survivable(state: State) -> list[Move]:
@@ -21,15 +21,20 @@ def random_move(state: State) -> Move:
     return moves[int(mulberry32(hashed)[1] * len(moves))]
 
 
+def _nearest_first(state: State) -> list[Move]:
+    return sorted(_survivable(state), key=lambda move: distance(state.target(move), state.apple))
+
+
 def greedy_move(state: State) -> Move:
-    return min(_survivable(state), key=lambda move: distance(state.target(move), state.apple))
+    return _nearest_first(state)[0]
 
 
 def flood_move(state: State) -> Move:
-    survivable = [outlook for outlook in outlooks(state) if not outlook.crash]
-    if roomy := [outlook for outlook in survivable if outlook.reachable >= outlook.length]:
-        return min(roomy, key=lambda outlook: outlook.distance).move
-    return max(survivable, key=lambda outlook: outlook.reachable).move if survivable else "straight"
+    for move in _nearest_first(state):
+        outlook = outlook_of(state, move)
+        if outlook.reachable >= outlook.length:
+            return move
+    return max(_survivable(state), key=lambda move: outlook_of(state, move).reachable)
 
 
 def _step_by_step(rule: Callable[[State], Move]) -> Callable[[State], Iterator[Move]]:

@@ -50,18 +50,18 @@ class Outlook(NamedTuple):
     length: int = 0
 
 
+def outlook_of(state: State, move: Move) -> Outlook:
+    head = state.target(move)
+    if crash := state.crash(head):
+        return Outlook(move, crash)
+    eats = head == state.apple
+    room = state.free if eats else state.free | 1 << state.body[-1]
+    return Outlook(move, None, distance(head, state.apple), _reachable(head, room), len(state.body) + eats)
+
+
 def outlooks(state: State) -> list[Outlook]:
     """For left, straight and right."""
-    found = []
-    for move in MOVES:
-        head = state.target(move)
-        if crash := state.crash(head):
-            found.append(Outlook(move, crash))
-            continue
-        eats = head == state.apple
-        room = state.free if eats else state.free | 1 << state.body[-1]
-        found.append(Outlook(move, None, distance(head, state.apple), _reachable(head, room), len(state.body) + eats))
-    return found
+    return [outlook_of(state, move) for move in MOVES]
 
 
 def _reachable(head: int, room: int) -> int:
