@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from arcadebench.games.snake.engine import DIRECTIONS, MOVES, WORD, Move, State, distance, mulberry32
 from arcadebench.games.snake.planner import planned_moves
-from arcadebench.games.snake.question import board_rows, outlook_of
+from arcadebench.games.snake.question import board_rows, outlooks
 
 
 def _survivable(state: State) -> list[Move]:
@@ -30,11 +30,10 @@ def greedy_move(state: State) -> Move:
 
 
 def flood_move(state: State) -> Move:
-    for move in _nearest_first(state):
-        outlook = outlook_of(state, move)
+    for outlook in outlooks(state, _nearest_first(state)):
         if outlook.reachable >= outlook.length:
-            return move
-    return max(_survivable(state), key=lambda move: outlook_of(state, move).reachable)
+            return outlook.move
+    return max(outlooks(state, _survivable(state)), key=lambda outlook: outlook.reachable).move
 
 
 def _step_by_step(rule: Callable[[State], Move]) -> Callable[[State], Iterator[Move]]:

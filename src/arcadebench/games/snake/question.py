@@ -1,5 +1,6 @@
 """The question for one step. Its text is the prompt version, and endpoints parse the options, so it is fixed."""
 
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -50,27 +51,29 @@ class Outlook(NamedTuple):
     length: int = 0
 
 
-def outlook_of(state: State, move: Move) -> Outlook:
-    head = state.target(move)
-    if crash := state.crash(head):
-        return Outlook(move, crash)
-    eats = head == state.apple
-    room = state.free if eats else state.free | 1 << state.body[-1]
-    return Outlook(move, None, distance(head, state.apple), _reachable(head, room), len(state.body) + eats)
+def outlooks(state: State, moves: Iterable[Move] = MOVES) -> Iterator[Outlook]:
+    """Moves mostly lead into one and the same region, which is then flooded only once."""
+    flooded_room = region = 0
+    for move in moves:
+        head = state.target(move)
+        if crash := state.crash(head):
+            yield Outlook(move, crash)
+            continue
+        eats = head == state.apple
+        room = state.free if eats else state.free | 1 << state.body[-1]
+        if room != flooded_room or not region >> head & 1:
+            flooded_room, region = room, _region(head, room)
+        yield Outlook(move, None, distance(head, state.apple), region.bit_count() - 1, len(state.body) + eats)
 
 
-def outlooks(state: State) -> list[Outlook]:
-    """For left, straight and right."""
-    return [outlook_of(state, move) for move in MOVES]
-
-
-def _reachable(head: int, room: int) -> int:
+def _region(head: int, room: int) -> int:
+    """The cells of `room` that are connected to the head, its own included."""
     edge = 1 << head
     unseen = room ^ edge
     while edge:
         edge = (edge << 1 | edge >> 1 | edge << STRIDE | edge >> STRIDE) & unseen
         unseen ^= edge
-    return room.bit_count() - unseen.bit_count() - 1
+    return room ^ unseen
 
 
 def board_rows(state: State) -> list[str]:
@@ -109,10 +112,11 @@ def _option_text(state: State, outlook: Outlook) -> str:
     )
 
 
-def _shuffled(state: State, options: list[Outlook]) -> list[Outlook]:
+def _shuffled(state: State) -> list[Outlook]:
     """Models favour the first option, so the order changes from step to step."""
     head, apple = (SIZE * y + x + 1 for x, y in (position(state.body[0]), position(state.apple)))
     mixed = ((state.steps + 1) * 0x9E3779B1 ^ head * 0x85EBCA6B ^ apple * 0xC2B2AE35) & WORD
+    options = list(outlooks(state))
     for last in (2, 1):
         mixed = (mixed * 1103515245 + 12345) & WORD
         other = (mixed >> 16) % (last + 1)
@@ -128,9 +132,7 @@ def build_question(state: State) -> Question:
         "stepsSinceApple": state.steps_since_apple,
         "step": state.steps,
     }
-    options = {
-        state.direction(option.move): _option_text(state, option) for option in _shuffled(state, outlooks(state))
-    }
+    options = {state.direction(option.move): _option_text(state, option) for option in _shuffled(state)}
     return Question("snake", described, INSTRUCTIONS, options)
 
 
