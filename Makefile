@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4
 # Without bytecode, every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test test-slow lint benchmarks test-clis test-model test-training test-firefox fuzz
+.PHONY: demo install test test-slow test-hf lint benchmarks test-clis test-model test-training test-firefox fuzz
 
 demo: $(INSTALLED)
 	$(BIN)/arcadebench demo
@@ -23,6 +23,10 @@ test: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(PYTEST) --dist worksteal -m "slow and not real_cli and not real_model and not real_training and not real_firefox"
+
+test-hf: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --editable ".[hf]"
+	$(PYTEST) --dist worksteal tests/hf
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

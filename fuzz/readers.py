@@ -104,7 +104,7 @@ def tape(data: bytes) -> None:
 
 def tabulate(path: Path) -> None:
     run = load_run(path)
-    rows = build_leaderboard(run.game, [run], run.mode.leaderboard)
+    rows = build_leaderboard(run.game, [run], run.mode)
     leaderboard_csv(rows)
     for row in rows:
         json.dumps(row.document(), allow_nan=False)

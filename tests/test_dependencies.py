@@ -22,6 +22,5 @@ def test_every_package_that_the_source_imports_is_declared():
     imported = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"arcadebench"}
     homes = packages_distributions()
     assert "aiohttp" in imported
-    assert {
-        name for name in imported if not declared & {home.lower().replace("_", "-") for home in homes[name]}
-    } == set()
+    spelled = {name: {home.lower().replace("_", "-") for home in homes.get(name, [name])} for name in imported}
+    assert {name for name in imported if not declared & spelled[name]} == set()

@@ -83,7 +83,7 @@ def _check_stored(game: AnyGame, run: Run) -> None:
         again = msgspec.json.decode(msgspec.json.encode(recording), type=game.recording_type)
         _require(again == recording, "a recording changes when it is stored and read again")
         _require(any(replay.show()), "`show` gives nothing")
-    (row,) = build_leaderboard(game, [run], run.mode.leaderboard)
+    (row,) = build_leaderboard(game, [run], run.mode)
     missing = [column.key for column in run.scorer.columns() if column.key not in row.summary]
     _require(not missing, f"the summary lacks the columns {missing}")
     _require("games" in run.summarize([]), "there is no summary of no games")

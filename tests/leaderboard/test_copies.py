@@ -97,7 +97,7 @@ def test_the_planners_games_are_refused_in_our_format_too(cli, succeed):
     assert_refused(cli("submit", "run", "--name", "Thief", "--by", "Tests"), "is a copy of baseline/planner")
 
 
-@pytest.mark.parametrize("name", ["greedy", "flood"])
+@pytest.mark.parametrize("name", ["greedy", "flood", "hints"])
 def test_models_that_equal_a_simple_baseline_get_in_and_are_marked(succeed, name):
     for entry in ("one", "two"):
         enter(entry, baseline(name))
@@ -119,6 +119,18 @@ def test_a_model_that_is_greedy_but_for_a_few_slips_gets_in_and_is_marked(succee
     enter("one", baseline("greedy", changed=[59]))
     succeed("verify")
     assert marks(succeed) == {"one": ["plays like baseline/greedy in 5 of 5 games"]}
+
+
+def test_two_models_that_learned_the_hints_but_for_the_same_few_slips_get_in(succeed):
+    for name in ("one", "two"):
+        enter(name, baseline("hints", changed=[15, 47]))
+    succeed("verify")
+    assert marks(succeed)["one"] == ["plays like baseline/hints in 5 of 5 games", "plays like two in 5 of 5 games"]
+
+
+def test_games_like_the_hints_do_not_count_towards_a_copy(succeed):
+    enter("one", lambda state, game: baseline("hints" if game else "planner")(state, game))
+    assert succeed("verify", "--json").json["ok"]
 
 
 def test_honest_similar_players_get_in_unmarked(succeed):

@@ -208,3 +208,15 @@ def test_what_file_managers_leave_behind_gets_no_run_refused(short_runs, cli, su
     with editing(next(Path("run").glob("*(1).json.gz"))) as game:
         game["elapsed_ms"] += 1
     assert "a repeated seed" in refusal(cli("verify", "run"))
+
+
+@pytest.mark.parametrize("trained", [True, False])
+def test_a_trained_model_is_marked_everywhere(trained, played, succeed, few_references):
+    succeed("submit", played, "--name", "One", "--by", "Tests", *["--trained"] * trained)
+    succeed("site", "--out", "site")
+    for row in (succeed("board", "snake", "--json").json["rows"][0], read(Path("site/snake/board.json"))["rows"][0]):
+        assert row["trained"] is trained
+    pages = [Path("site", name) for name in ("index.html", "snake/index.html", "snake/board.csv")]
+    pages += Path("site/snake/runs").glob("one-*.html")
+    shown = [succeed("board", "snake").out, *(page.read_text("utf-8") for page in pages)]
+    assert ["trained on the game" in text for text in shown] == [trained] * 5

@@ -160,7 +160,8 @@ def test_a_private_suite_stays_off_unless_its_folder_is_named(cli):
 
     boards = cli("site", "runs", "runs/secret", "runs/maze", "--out", SITE, "--json").json["boards"]
     assert [(board["suite"].split()[0], board["rows"]) for board in boards] == [
-        *[("public", 4), ("private", 5)],
+        *[("public", 5), ("private", 6)],
+        ("public", 5),  # in paused time
         *[("public", 4), ("private", 5)],
         ("public", 4),  # in real time
     ]

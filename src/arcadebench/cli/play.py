@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from arcadebench.runner.scheduler import RunReport
 
 _PLAYERS = (
-    "baseline/NAME, an http(s):// endpoint, python:FILE.py:NAME, python:MODULE:NAME, system-one:MODEL, "
-    "openai-decisions:MODEL, chat:MODEL, PROVIDER:MODEL, claude-code:MODEL or codex:MODEL."
+    "baseline/NAME, an http(s):// endpoint, python:FILE.py:NAME, python:MODULE:NAME, hf:MODEL, "
+    "system-one:MODEL, openai-decisions:MODEL, chat:MODEL, PROVIDER:MODEL, claude-code:MODEL or codex:MODEL."
 )
 _Estimate = Annotated[bool, typer.Option("--estimate", help="Say what it may cost, and play nothing.")]
 
@@ -145,13 +145,13 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the runs and the site go.")] = Path("demo"),
     as_json: AsJson = False,
 ) -> None:
-    """Play and verify the reference players, and build the site."""
+    """Play the reference players, verify them and any leaderboard/ here, and build the site."""
     from arcadebench.cli.printing import print_leaderboard
     from arcadebench.contract.records import REFERENCE_PREFIX
     from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_modes
     from arcadebench.runner.options import Entrant, RunOptions
     from arcadebench.site import build_site
-    from arcadebench.store.discovery import find_runs
+    from arcadebench.store.discovery import LEADERBOARD, find_runs
     from arcadebench.store.medians import Scorers
     from arcadebench.util.text import count
 
@@ -162,21 +162,23 @@ def demo(
         if game.references
     }
     for place, (game, mode) in modes.items():
-        for name in game.references:
+        for name in game.references if mode.family == mode.leaderboard else ():
             remark(f"{game.heading(mode)}, {REFERENCE_PREFIX}{name}")
             options = RunOptions(out=out / "runs" / place / name, game=dict(mode.settings))
             if stop := _play([Entrant(game, REFERENCE_PREFIX + name, options)]).stop:
                 raise stop
-    found = find_runs([out / "runs"], Scorers())
+    paths = [out / "runs", *filter(Path.is_dir, [LEADERBOARD])]
+    found = find_runs(paths, Scorers())
     exit_if_any(found.errors)
-    boards = {place: build_leaderboard(game, found.runs, mode.leaderboard) for place, (game, mode) in modes.items()}
-    index = build_site([out / "runs"], out / "site").index
+    boards = {place: build_leaderboard(game, found.runs, mode) for place, (game, mode) in modes.items()}
+    index = build_site(paths, out / "site").index
     if as_json:
         documents = {place: {"rows": [row.document() for row in rows]} for place, rows in boards.items()}
         print_json({"boards": documents, "site": index})
         return
-    for rows in boards.values():
+    for place, (game, mode) in modes.items():
         say()
-        print_leaderboard(rows)
-    say(f"\nVerified {count(sum(len(run.played) for run in found.runs), 'game')} by replay, in {out / 'runs'}.")
+        print_leaderboard(game.heading(mode), boards[place])
+    games = count(sum(len(run.played) for run in found.runs), "game")
+    say(f"\nVerified {games} by replay, in {' and '.join(map(str, paths))}.")
     say(f"To watch them, open {index.resolve().as_uri()}")

@@ -8,7 +8,7 @@ from arcadebench.contract.tables import Column, Summary, Table
 from arcadebench.leaderboard.compare import Comparison
 from arcadebench.leaderboard.modes import modes_table
 from arcadebench.leaderboard.ranking import REPORTED, Row, split_leaderboards, unranked_reason
-from arcadebench.leaderboard.remarks import sampling_words
+from arcadebench.leaderboard.remarks import sampling_words, set_up_of
 from arcadebench.runner.estimate import Estimate, total_likely, total_range
 from arcadebench.store.run import Run
 from arcadebench.util.terminal import print_table, say
@@ -17,8 +17,7 @@ from arcadebench.util.text import count, dollars, excerpt
 _MOST_PAIRS_IN_FULL = 3
 
 
-def print_leaderboard(rows: Sequence[Row]) -> None:
-    title = rows[0].run.game.heading(rows[0].run.mode)
+def print_leaderboard(title: str, rows: Sequence[Row]) -> None:
     for suite, together in split_leaderboards(rows):
         scorer = together[0].run.scorer
         columns = _filled(scorer.columns(), [row.summary for row in together])
@@ -28,6 +27,9 @@ def print_leaderboard(rows: Sequence[Row]) -> None:
             for row in together
         ]
         print_table(["Rank", "Player", *(column.heading for column in columns), ""], cells, left=(1, len(columns) + 2))
+        for row in together:
+            if set_up := set_up_of(row.run):
+                say(f"{excerpt(row.name)}: {set_up}")
         print_game_table(scorer.breakdown([row.document() for row in together]))
         say()
     for note in (*rows[0].run.scorer.notes(), REPORTED):

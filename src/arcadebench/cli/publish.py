@@ -65,6 +65,7 @@ def submit(
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="The model's name on the leaderboard.")],
     by: Annotated[str, typer.Option("--by", metavar="WHO", help="Who ran it.")],
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="A page about the model.")] = None,
+    trained: Annotated[bool, typer.Option("--trained", help="Mark the model as trained on this game.")] = False,
     official: Annotated[bool, typer.Option("--official", help="For the maintainers' own runs.")] = False,
     to: Annotated[Path, typer.Option(metavar="DIR", help="The leaderboard folder.")] = Path("leaderboard"),
     as_json: AsJson = False,
@@ -72,7 +73,7 @@ def submit(
     """Write a run's public copy, ready for a pull request. Nothing is sent anywhere."""
     from arcadebench.leaderboard import submit as submitting
 
-    made = submitting.submit(path, name, by, url, official=official, to=to)
+    made = submitting.submit(path, name, by, url, trained=trained, official=official, to=to)
     run, folder = made.run, made.run.path
     if as_json:
         sizes = {"files": made.files, "bytes": made.size, "reasoning_chars": made.reasoning_chars}
@@ -86,6 +87,8 @@ def submit(
     say(f"use, cost, timing, dates and aborted attempts; and the player, as {excerpt(run.identity.player)}.")
     if run.model:
         say(f"The model that answered is given as {excerpt(run.model)}.")
+    if run.hardware:
+        say(f"The hardware is given as {excerpt(run.hardware)}.")
     say("Hosts, paths and the text of errors were removed. Timing and cost will be marked as reported.\n")
     if to != Path("leaderboard"):
         say(f"First copy the folder to leaderboard/{folder.parent.name}/ in the repository.")

@@ -64,14 +64,14 @@ def board(
     scorers.of(chosen, mode)  # a bad file of medians is named once, and not for each run
     with Cache() as cache:
         found = find_runs(paths_or_default(paths), scorers, chosen, read=cache.read)
-    rows = build_leaderboard(chosen, found.runs, mode.leaderboard)
+    rows = build_leaderboard(chosen, found.runs, mode)
     across = models_across_modes(found.runs)
     if as_json:
         print_json({"rows": [row.document() for row in rows], "across_modes": across})
     elif as_csv:
         sys.stdout.buffer.write(leaderboard_csv(rows).encode())
     elif rows:
-        print_leaderboard(rows)
+        print_leaderboard(chosen.heading(mode), rows)
         print_game_table(modes_table(across) if mode.leaderboard else None)
     elif not found.errors:
         command = f"arcadebench run {chosen.name} PLAYER {_flags(mode)}".strip()

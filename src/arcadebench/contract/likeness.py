@@ -12,6 +12,7 @@ class Likeness(Struct, frozen=True):
     sketch: tuple[int, ...] = ()  # two games are alike if they share over half of it
     follows: tuple[str, ...] = ()  # the reference players whose moves it makes
     plain: bool = True  # so simple that two honest players might well play it alike
+    learned: tuple[str, ...] = ()  # as `follows`, for players whose rule a model is meant to learn: never a copy
 
 
 def sketch(moves: Sequence[int | tuple[int, ...]], stretch: int) -> tuple[int, ...]:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
@@ -113,6 +114,7 @@ class Advice(Struct, frozen=True):
     reply: str = "The model has to answer in the form that the prompt shows."
     only_reasoning: str = "The model has to write its answer after its reasoning. Try a lower --effort."
     cut_prompt: str = "Give the model a longer context."
+    no_images: str | None = None  # what to do instead, if this player can never be sent a picture
 
 
 class Pricing:
@@ -143,6 +145,9 @@ class Player:
     base_url: str | None = None
     fingerprint: str | None = None  # of whatever else decides who answers, such as a python: file
     earlier_fingerprint: str | None = None  # the coarser one under which the first release stored its runs
+    method: str | None = None  # how it puts a request to its model, with a version, if that is the player's own doing
+    hardware: str | None = None  # that its model runs on, if it knows that once it is open
+    tell: Callable[[str], None] = staticmethod(lambda text: None)  # a line for the user; the harness sets it
     pricing = Pricing()
     adapted = False  # a chat model: the client puts a question to it as a prompt, and reads its choice
     paid = False  # known to cost money or quota
@@ -157,6 +162,9 @@ class Player:
 
     async def close(self) -> None:
         """Release every connection and process. Also called when `open` failed."""
+
+    async def check(self, requests: Iterable[Request]) -> None:
+        """Raise `BadInput` if it can tell, without asking its model, that it cannot take one of these."""
 
     async def keep_ready(self, games: int) -> None:
         """This many timed games are about to play at once."""

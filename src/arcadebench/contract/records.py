@@ -61,6 +61,7 @@ class Identity(Struct, frozen=True, kw_only=True, omit_defaults=True):
     player_hash: Label | None = None
     route: Route = "local"
     adapted: bool = False
+    method: Label | None = None
 
     @property
     def reference(self) -> str | None:

@@ -1,7 +1,7 @@
 """How a game talks to a model while it is played."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -84,6 +84,10 @@ class Referee(ABC, Generic[B, R]):
 
     def __init__(self, context: RefereeContext) -> None:
         self.context = context
+
+    def long_requests(self, boards: list[B]) -> Iterable[Request]:
+        """Some of the longest that these games may send, for a player that can tell beforehand whether they fit."""
+        return ()
 
     async def warm_up(self, client: ModelClient) -> int:
         """Before the first game. Returns how many games to play at once."""

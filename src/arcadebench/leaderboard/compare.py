@@ -56,7 +56,7 @@ def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
     groups: dict[tuple[object, ...], list[Run]] = {}
     for run in sorted(distinct_runs(runs), key=lambda run: (run.game.order, run.name)):
         if run.played:
-            key = run.game, run.identity.rules_version, run.mode.leaderboard, run.identity.suite
+            key = run.game, run.identity.rules_version, run.mode.family, run.identity.suite
             groups.setdefault(key, []).append(run)
     return list(groups.values())
 
@@ -129,6 +129,7 @@ def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
         across_modes=[
             {"name": first.name if first.name == second.name else " and ".join(names), **row}
             for row in across_modes([first, second])
+            if first.name == second.name or first.mode.family != second.mode.family
         ],
     )
 

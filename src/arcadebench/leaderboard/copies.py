@@ -30,7 +30,10 @@ def resemblances(runs: Sequence[Run], names: Sequence[str]) -> list[list[Remark]
     for number, (alike, namesakes) in enumerate(zip(_alike_runs(games), look_alikes(runs), strict=True)):
         ignored = {number, *strangers} if runs[number].standing == "official" else {number}
         others = [[names[other] for other in found if other not in ignored] for found in alike]
-        references = [[REFERENCE_PREFIX + name for name in game.likeness.follows] for game in games[number]]
+        references = [
+            [REFERENCE_PREFIX + name for name in game.likeness.follows or game.likeness.learned]
+            for game in games[number]
+        ]
         # Where two reference players agree, the game counts for the one that the whole run is more like.
         likeliest = _commonest(references)
         plays = [_mark([[likeliest] if likeliest in found else found[:1] for found in references]), _mark(others)]

@@ -10,7 +10,7 @@ from arcadebench.store.run import Run
 def models_across_modes(runs: Sequence[Run]) -> list[Summary]:
     """For each model that has public runs on several of a game's leaderboards. Its longest run stands for each."""
     models: dict[object, dict[str, Run]] = {}
-    for run in sorted(distinct_runs(runs), key=lambda run: len(run.played)):
+    for run in sorted(distinct_runs(runs), key=lambda run: (len(run.played), not run.mode.unranked)):
         identity = run.identity
         if run.played and identity.suite.kind == "public" and not identity.reference:
             model = run.name, run.by, identity.effort, str(identity.sampling)
@@ -39,7 +39,7 @@ def modes_table(rows: Sequence[Summary]) -> Table | None:
     titles, causes = (list(dict.fromkeys(key for row in rows for key in row[part])) for part in ("scores", "loses"))
 
     def figures(values: Summary, keys: Sequence[str]) -> list[str]:
-        return [f"{values[key]:z.0f}" if key in values else "-" for key in keys]
+        return [f"{values[key]:z.1f}" if key in values else "-" for key in keys]
 
     cells = [
         [

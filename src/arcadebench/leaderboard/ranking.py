@@ -16,6 +16,7 @@ from arcadebench.contract.tables import Remark, Summary
 from arcadebench.leaderboard.copies import resemblances
 from arcadebench.leaderboard.remarks import marks_of, reasons_for_no_rank
 from arcadebench.store.discovery import distinct_runs
+from arcadebench.store.medians import PUBLIC
 from arcadebench.store.run import Run
 from arcadebench.util.text import spreadsheet_cell
 
@@ -65,6 +66,9 @@ class Row:
             "by": run.by,
             "url": run.url,
             "model": run.model,
+            "method": identity.method,
+            "hardware": run.hardware,
+            "trained": run.trained,
             "adapted": identity.adapted,
             "suite": str(identity.suite),
             **run.mode.described,
@@ -84,13 +88,15 @@ def leaderboard_modes(game: AnyGame, runs: Sequence[Run]) -> list[Mode]:
     return list(modes.values())
 
 
-def build_leaderboard(game: AnyGame, runs: Sequence[Run], leaderboard: str = "") -> list[Row]:
+def build_leaderboard(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Row]:
     """Public rows first, then each other suite's. Within a suite: ranked, unranked, then reference players."""
-    listed = (run for run in distinct_runs(runs) if run.game is game and run.mode.leaderboard == leaderboard)
-    rows = [_row(run) for run in listed if run.played]
+    rows = [_row(run, mode) for run in _listed(game, runs, mode)]
     _tell_namesakes_apart(rows)
-    for row, marks in zip(rows, resemblances([row.run for row in rows], [row.name for row in rows]), strict=True):
-        row.resemblances = marks
+    for leaderboard in {row.run.mode.leaderboard for row in rows}:
+        rivals = [row for row in rows if row.run.mode.leaderboard == leaderboard]
+        found = resemblances([row.run for row in rivals], [row.name for row in rivals])
+        for row, marks in zip(rivals, found, strict=True):
+            row.resemblances = marks
     rows.sort(key=lambda row: row.name)
     rows.sort(key=lambda row: row.run.scorer.merit(row.summary), reverse=True)
     rows.sort(key=lambda row: (*_leaderboard_of(row), row.unranked == REFERENCE, row.unranked is not None))
@@ -100,6 +106,20 @@ def build_leaderboard(game: AnyGame, runs: Sequence[Run], leaderboard: str = "")
         for row, rank in zip(ranked, ranks, strict=True):
             row.rank = rank
     return rows
+
+
+def _listed(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Run]:
+    """A leaderboard whose runs are on the main one too borrows its reference players, which lose nothing to time."""
+    family = [run for run in distinct_runs(runs) if run.game is game and run.played and run.mode.family == mode.family]
+    if mode.family == mode.leaderboard:
+        return family
+    own = [run for run in family if run.mode.leaderboard == mode.leaderboard]
+    suites, players = (
+        {PUBLIC, *(run.identity.suite for run in own)},
+        {(run.identity.player, run.identity.suite) for run in own},
+    )
+    references = (run for run in family if run.identity.reference and run.identity.suite in suites)
+    return own + [run for run in references if (run.identity.player, run.identity.suite) not in players]
 
 
 def _leaderboard_of(row: Row) -> tuple[bool, str]:
@@ -112,9 +132,9 @@ def split_leaderboards(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
     return [(suite, list(together)) for (_, suite), together in itertools.groupby(rows, _leaderboard_of)]
 
 
-def _row(run: Run) -> Row:
+def _row(run: Run, mode: Mode) -> Row:
     results = [played.result for played in run.counted]
-    return Row(run, results, run.summarize(results), run.name, reasons_for_no_rank(run))
+    return Row(run, results, run.summarize(results), run.name, reasons_for_no_rank(run, on=mode))
 
 
 def unranked_reason(run: Run, *, as_played: bool = False) -> str | None:

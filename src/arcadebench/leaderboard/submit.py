@@ -36,9 +36,11 @@ class Submitted:
     reasoning_chars: int | None  # the length to which longer reasoning was shortened, if any was
 
 
-def submit(path: Path, name: str, by: str, url: str | None, *, official: bool, to: Path) -> Submitted:
+def submit(
+    path: Path, name: str, by: str, url: str | None, *, trained: bool = False, official: bool, to: Path
+) -> Submitted:
     """The copy is built aside, and only moves in once it has passed the checks that its pull request will meet."""
-    submission = Submission(checked_name("--name", name), checked_name("--by", by), now(), url)
+    submission = Submission(checked_name("--name", name), checked_name("--by", by), now(), url, trained)
     if url is not None:
         check_url(url)
     scorers, hashes = Scorers(), {}

@@ -20,7 +20,7 @@ _CHAT_KINDS = {
 }
 _MODEL_KINDS = _DECISION_KINDS | _CHAT_KINDS
 _KINDS = (
-    "A player is baseline/NAME, an http:// or https:// URL, python:FILE.py:NAME, or KIND:MODEL, "
+    "A player is baseline/NAME, an http:// or https:// URL, python:FILE.py:NAME, hf:MODEL, or KIND:MODEL, "
     f"where KIND is one of {', '.join(_MODEL_KINDS)}."
 )
 _BARE_ADDRESS = re.compile(r"(localhost|[\d.]{7,}|\[[\da-f:]+\])(:\d+)?(/.*)?|[\w.-]+:\d{2,5}(/.*)?", re.IGNORECASE)
@@ -45,6 +45,10 @@ def make_player(spec: str | Function, options: PlayerOptions, call: Call) -> Pla
         from arcadebench.players.python.child import ChildPlayer
 
         return ChildPlayer(target, options)
+    if kind == "hf":
+        from arcadebench.players.hf.player import CheckpointPlayer
+
+        return CheckpointPlayer(target.strip(), options, call)
     if kind not in _MODEL_KINDS:
         raise BadInput(_what_is_wrong(spec))
     return _model_player(kind, target.strip(), options, call)

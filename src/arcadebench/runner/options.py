@@ -140,6 +140,8 @@ def _planned(entrant: Entrant, others: Sequence[PlannedRun]) -> PlannedRun:
     _check(game, options)
     player = _player(game, entrant.spec, options.player)
     mode = game.mode(options.game)
+    if mode.images and isinstance(player, Player) and player.advice.no_images:
+        raise BadInput(player.advice.no_images)
     asked = game, options.game, options.games, options.suite
     # Drawing a private suite or timing a maze file is slow, so players on the same boards share them.
     alike = (each for each in others if (each.game, each.options.game, each.options.games, each.options.suite) == asked)
@@ -218,6 +220,7 @@ def _identity(game: AnyGame, player: Player | str, suite: Suite, mode: Mode, opt
             "player_hash": player.fingerprint,
             "route": player.route,
             "adapted": player.adapted,
+            "method": player.method,
             "effort": options.player.effort,
             "max_tokens": options.player.max_tokens,
             "sampling": options.player.sampling,

@@ -75,6 +75,8 @@ def _entrant(shared: dict[str, Any], own: dict[str, Any], folder: Path, where: s
         file, _, function = target.rpartition(":")
         if kind.lower() == "python" and file.endswith(".py") and folder != Path():
             spec = f"python:{os.path.normpath(folder / file)}:{function}"
+        elif kind.lower() == "hf" and os.path.isdir(folder / target):  # noqa: PTH112 (Path's raises on a long name)
+            spec = f"hf:{folder / target}"
     return Entrant(game, spec, RunOptions.named(options), out_is_parent="out" not in own, source=where)
 
 

@@ -95,7 +95,9 @@ class PlayerRun:
             player, self.folder, Meter(player, budget, self.folder.spend), options.timeout, self.tell
         )
         try:
+            player.tell = self.tell
             await player.open()
+            self.folder.manifest.sittings[-1].hardware = player.hardware
             context = RefereeContext(
                 player,
                 self.planned.mode,
@@ -107,6 +109,7 @@ class PlayerRun:
                 self.tell,
             )
             self._referee = self.game.referee(context)
+            await player.check(self._referee.long_requests(self._boards))
             yield
         finally:
             if self._referee:

@@ -71,9 +71,11 @@ def build_site(
             leaderboards = []
             for game in installed_games().values():
                 across_modes = published_modes_table(game, shown)
+                runs: dict[str, list[Run]] = {}
                 for mode in leaderboard_modes(game, shown):
-                    runs = with_references(game, mode, shown, scorers, spool, cache, workers)
-                    leaderboards += leaderboards_of(game, mode, runs, scorers.of(game, mode), across_modes)
+                    if mode.family not in runs:
+                        runs[mode.family] = with_references(game, mode, shown, scorers, spool, cache, workers)
+                    leaderboards += leaderboards_of(game, mode, runs[mode.family], scorers.of(game, mode), across_modes)
         files = dict(Contents(leaderboards, spool, links, cache, repository, is_live))
         write_site(out, files)
     return Site(out / "index.html", leaderboards, found.errors, withheld, frozenset(files))

@@ -77,6 +77,8 @@ class Contents:
             for name in pages.more_pages:
                 yield self._page(f"{leaderboard.game.name}/{name}", f"{leaderboard.game.name}/{name}", **context)
         for entry in leaderboard.entries:
+            if entry.row.run.mode.leaderboard != leaderboard.mode.leaderboard:
+                continue  # its page comes with its own leaderboard
             yield self._page(entry.page, "run.html", entry=entry, **context)
             for played in entry.games.values():
                 yield entry.script(played), partial(self._spool.read, played.sha256)

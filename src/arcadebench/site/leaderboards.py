@@ -13,6 +13,7 @@ from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Column, Remark, Table
 from arcadebench.leaderboard.modes import models_across_modes, modes_table
 from arcadebench.leaderboard.ranking import REFERENCE, Row, build_leaderboard, split_leaderboards
+from arcadebench.leaderboard.remarks import set_up_of
 from arcadebench.leaderboard.submit import public_identity, scrubbed, without_path
 from arcadebench.store.identity import slug
 from arcadebench.store.recordings import Played, sha256
@@ -72,6 +73,10 @@ class SiteRow:
     @cached_property
     def marks(self) -> list[Pill]:
         return [*(Pill(reason, True) for reason in self.row.reasons), *(Pill(mark, False) for mark in self.row.marks)]
+
+    @property
+    def set_up(self) -> str | None:
+        return set_up_of(self.row.run)
 
     @property
     def link(self) -> str | None:
@@ -183,7 +188,7 @@ def leaderboards_of(
     game: AnyGame, mode: Mode, runs: Sequence[Run], scorer: Scorer[Any], across_modes: Table | None = None
 ) -> list[Leaderboard]:
     """That mode's public leaderboard, even if it is empty, and then its private suites'."""
-    suites = dict(split_leaderboards(build_leaderboard(game, list(map(_publishable, runs)), mode.leaderboard)))
+    suites = dict(split_leaderboards(build_leaderboard(game, list(map(_publishable, runs)), mode)))
     leaderboards = [
         Leaderboard(game, mode, suite, list(map(SiteRow, rows)), rows[0].run.scorer if rows else scorer)
         for suite, rows in {"": [], **suites}.items()

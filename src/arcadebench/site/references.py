@@ -47,7 +47,7 @@ def with_references(
     game: AnyGame, mode: Mode, runs: Sequence[Run], scorers: Scorers, spool: Spool, cache: Cache, workers: Workers
 ) -> list[Run]:
     """The runs on that mode's leaderboard, with one for each reference player and suite on every board that counts."""
-    runs = distinct_runs([run for run in runs if run.game is game and run.mode.leaderboard == mode.leaderboard])
+    runs = distinct_runs([run for run in runs if run.game is game and run.mode.family == mode.family])
     examples = {
         (run.identity.suite, played.origin.position): played
         for run in runs

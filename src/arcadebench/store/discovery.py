@@ -14,7 +14,8 @@ from arcadebench.store.recordings import MAX_RECORDING_BYTES, Reader, recording_
 from arcadebench.store.run import Run
 from arcadebench.util.files import decode, read_bounded
 
-DEFAULT_PATHS = (Path("runs"), Path("leaderboard"))
+LEADERBOARD = Path("leaderboard")
+DEFAULT_PATHS = (Path("runs"), LEADERBOARD)
 _PRECEDENCE = ("local", "self-reported", "official")
 
 

@@ -12,7 +12,7 @@ from arcadebench.contract.records import MAX_NAME_CHARS, Identity
 from arcadebench.errors import BadInput
 
 _WORDS = {
-    "player_hash": "the player's code or query",
+    "player_hash": "the player's code, query or weights",
     "name": "--name",
     "max_tokens": "--max-tokens",
     "effort": "--effort",

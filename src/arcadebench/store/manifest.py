@@ -66,6 +66,7 @@ class Sitting(Struct, kw_only=True):
     ended: Moment | None = None  # None while it runs, and after a kill
     harness_version: Label
     options: dict[str, Any]
+    hardware: Label | None = None
 
 
 class Submission(Struct, omit_defaults=True):
@@ -73,6 +74,7 @@ class Submission(Struct, omit_defaults=True):
     by: Name
     submitted: Moment
     url: Label | None = None
+    trained: bool = False  # on this game
 
 
 class Manifest(Struct, kw_only=True, omit_defaults=True):
@@ -122,6 +124,10 @@ class Manifest(Struct, kw_only=True, omit_defaults=True):
             if attempt.journal and attempt.journal not in closed and attempt.slot not in finished
         }
         return cut_short | self.open_games
+
+    @property
+    def hardware(self) -> str | None:
+        return "; ".join(dict.fromkeys(filter(None, (sitting.hardware for sitting in self.sittings)))) or None
 
     @property
     def aborted(self) -> int:

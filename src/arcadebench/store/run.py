@@ -34,6 +34,8 @@ class Run:
     by: str | None = None
     url: str | None = None
     model: str | None = None
+    hardware: str | None = None
+    trained: bool = False
     date: datetime | None = None
     aborted: int = 0
     spend: Spend = field(default_factory=Spend)

@@ -155,3 +155,18 @@ def test_the_warm_up_finds_how_many_games_a_server_takes(slots, at_once):
     outcome = simulate("snake", player, games=20, watcher=listener)
     assert f"20 games, {at_once} at once" in listener.told[0] and "takes up to" in listener.told[0]
     assert outcome.runs[0].summary["late_share"] == 0
+
+
+@pytest.mark.parametrize(("clock", "at_once"), [("wall", 8), ("fast", 2)])
+def test_games_on_the_wall_clock_take_turns_at_a_quick_local_model(clock, at_once):
+    free_at = [0.0]
+
+    def script(body, _):
+        now = player.calls[-1][0]
+        free_at[0] = max(now, free_at[0]) + 0.02
+        return free_at[0] - now, crash(body)
+
+    player, listener = Scripted(script), Listener()
+    (run,) = simulate("snake", player, games=20, clock=clock, watcher=listener).runs
+    assert f"20 games, {at_once} at once" in listener.told[0]
+    assert clock == "fast" or run.summary["latency_ms"] == pytest.approx(20, abs=1)

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from arcadebench.games.snake.baselines import BASELINES, flood_move, leaves_room
+from arcadebench.games.snake.baselines import BASELINES, baseline_moves, flood_move, leaves_room
 from arcadebench.games.snake.engine import CELLS, INSIDE, MOVES, State, cell_at, position, public_seed
 from arcadebench.games.snake.game import Snake
 from arcadebench.games.snake.question import INSTRUCTIONS, build_question, chosen_move, outlooks
+from examples.snake_endpoint import choose
 
 
 def played(name, seed, steps=1000):
@@ -47,6 +48,15 @@ def test_baselines_give_the_published_figures(name, mean, error, best, steps, en
     assert (statistics.mean(scores), round(statistics.stdev(scores) / 10, 3), max(scores)) == (mean, error, best)
     assert round(statistics.mean(game.steps for game in games), 1) == steps
     assert Counter(game.end for game in games) == ends
+
+
+def test_the_hints_baseline_is_the_example_endpoints_rule():
+    assert statistics.mean(played("hints", public_seed(index)).score for index in range(100)) == 59.21
+    for seed in range(5):
+        state = State(seed)
+        for move in baseline_moves("hints", State, seed):
+            assert state.direction(move) == choose(build_question(state).body())
+            state.step(move)
 
 
 def test_the_planner_shows_the_headroom():

@@ -1,4 +1,4 @@
-"""Snake's reference players. Ties go to the first of left, straight and right."""
+"""Snake's reference players. Ties go to the first of left, straight and right, unless one says otherwise."""
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -16,7 +16,7 @@ from arcadebench.games.snake.engine import (
     mulberry32,
     neighbours,
 )
-from arcadebench.games.snake.question import board_rows, outlooks
+from arcadebench.games.snake.question import Outlook, board_rows, listed_outlooks, outlooks
 
 
 def _survivable(state: State) -> list[Move]:
@@ -63,6 +63,17 @@ def flood_move(state: State) -> Move:
         if leaves_room(state, move):
             return move
     return max(outlooks(state, _survivable(state)), key=lambda outlook: outlook.reachable).move
+
+
+def hinted_move(state: State) -> Move:
+    """As `flood_move`, from what the options say alone. Ties go to the first one listed, and that order is shuffled."""
+
+    def merit(option: Outlook) -> tuple[int, int]:
+        if option.crash:
+            return 0, 0
+        return (2, -option.distance) if option.reachable >= option.length else (1, option.reachable)
+
+    return max(listed_outlooks(state), key=merit).move
 
 
 def _step_by_step(rule: Callable[[State], Move]) -> Callable[[State], Iterator[Move]]:
@@ -138,6 +149,7 @@ BASELINES = {
     "random": _step_by_step(random_move),
     "greedy": _step_by_step(greedy_move),
     "flood": _step_by_step(flood_move),
+    "hints": _step_by_step(hinted_move),
     "planner": planned_moves,
 }
 

@@ -33,13 +33,14 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
     recording_type = SnakeRecording
     ranking_games = RANKING_GAMES
     references = tuple(BASELINES)
+    more_leaderboards = (MODES["paused"],)
     foreign_manifest = opper.MANIFEST
     foreign_mark = "played with Opper's wording"
     options = (
         Option(
             "clock",
             str,
-            "wall (the default, and ranked), fast (skips idle time) or paused (no deadline).",
+            "wall (the default), paused (no deadline, and ranked apart) or fast (skips idle time, and unranked).",
             "CLOCK",
             picks_mode=True,
         ),

@@ -10,6 +10,7 @@ from arcadebench.games.snake.recording import Claim, Step
 _STRETCH = 12  # cells
 _FEWEST_SAMPLES = 60
 _MISS_SHARE = 0.03
+_LEARNABLE = "hints"  # the options spell its rule out
 _PLAIN_APPLES = 10  # blind players get this far
 
 
@@ -21,7 +22,7 @@ class Watcher:
         self._most_misses = _MISS_SHARE * steps / self._stride
         self._misses = dict.fromkeys(BASELINES, 0)
         self._heads: list[int] = []
-        self._is_greedy = True
+        self._detours = 0
 
     def watch(self, walked: Iterator[tuple[State, Step]]) -> Iterator[tuple[State, Step]]:
         """Passes each step on, and looks at it once the caller has found it sound."""
@@ -36,18 +37,18 @@ class Watcher:
             self._misses[name] += next(BASELINES[name](state)) != step.move
             if self._misses[name] > self._most_misses:
                 del self._misses[name]
-        self._is_greedy = self._is_greedy and (bool(step.late) or _is_greedy(state, step))
+        self._detours += not step.late and not _is_greedy(state, step)
 
     def likeness(self, ended: Claim) -> Likeness:
-        fewest = min(self._misses.values(), default=0)
-        follows = tuple(name for name, misses in self._misses.items() if misses == fewest)
+        others = {name: misses for name, misses in self._misses.items() if name != _LEARNABLE}
+        follows = tuple(name for name, misses in others.items() if misses == min(others.values()))
         if follows == ("planner",):
             plain = ended.steps < 0.9 * MAX_STEPS  # any shortest-path player moves like it, until it is trapped
         elif follows:
             plain = follows != ("random",)
         else:
-            plain = self._is_greedy or ended.score <= _PLAIN_APPLES
-        return Likeness(sketch(self._heads, _STRETCH), follows, plain)
+            plain = self._detours <= self._most_misses or ended.score <= _PLAIN_APPLES
+        return Likeness(sketch(self._heads, _STRETCH), follows, plain, (_LEARNABLE,) * (_LEARNABLE in self._misses))
 
 
 def _is_greedy(state: State, step: Step) -> bool:

@@ -1,4 +1,6 @@
-"""Snake's three clocks, which share one leaderboard, and the code that each version selects."""
+"""Snake's three clocks, their leaderboards, and the code that each version selects."""
+
+from functools import partial
 
 from arcadebench.contract.mode import Mode
 from arcadebench.games.snake.engine import State
@@ -7,13 +9,11 @@ from arcadebench.games.snake.question import build_question
 ENGINES = {1: State}  # by rules version
 QUESTIONS = {1: build_question}  # by prompt version
 
+_mode = partial(Mode, rules=ENGINES, prompts=QUESTIONS)
 MODES = {
-    clock: Mode(
-        settings={"clock": clock},
-        timed=clock != "paused",
-        unranked=None if clock == "wall" else f"{clock} clock",
-        rules=ENGINES,
-        prompts=QUESTIONS,
-    )
-    for clock in ("wall", "fast", "paused")
+    "wall": _mode(settings={"clock": "wall"}, title="real time", timed=True),
+    "fast": _mode(settings={"clock": "fast"}, title="fast time", timed=True, unranked="fast clock"),
+    "paused": _mode(
+        settings={"clock": "paused"}, title="paused time", leaderboard="paused", unranked_on_main="paused clock"
+    ),
 }

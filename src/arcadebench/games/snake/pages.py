@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.tables import Column
 from arcadebench.games.snake import engine
@@ -59,8 +60,15 @@ class SnakePages(Pages[int, SnakeReplay]):
     def board(self, replay: SnakeReplay) -> int:
         return replay.recording.seed
 
+    def in_mode(self, mode: Mode) -> "SnakePages":
+        return self if mode.timed else _PausedPages()
+
     def facts(self) -> dict[str, Any]:
         return {"engine": engine, "instructions": INSTRUCTIONS}
+
+
+class _PausedPages(SnakePages):
+    tagline = "The game waits for each answer, so this measures the decisions alone."
 
 
 def _percents(given: list[dict[str, float]], name: str) -> Any:

@@ -113,7 +113,7 @@ def _option_text(state: State, outlook: Outlook) -> str:
     )
 
 
-def _shuffled(state: State) -> list[Outlook]:
+def listed_outlooks(state: State) -> list[Outlook]:
     """Models favour the first option, so the order changes from step to step."""
     head, apple = (SIZE * y + x + 1 for x, y in (position(state.body[0]), position(state.apple)))
     mixed = ((state.steps + 1) * 0x9E3779B1 ^ head * 0x85EBCA6B ^ apple * 0xC2B2AE35) & WORD
@@ -133,7 +133,7 @@ def build_question(state: State) -> Question:
         "stepsSinceApple": state.steps_since_apple,
         "step": state.steps,
     }
-    options = {state.direction(option.move): _option_text(state, option) for option in _shuffled(state)}
+    options = {state.direction(option.move): _option_text(state, option) for option in listed_outlooks(state)}
     return Question("snake", described, INSTRUCTIONS, options)
 
 

@@ -12,7 +12,7 @@ from arcadebench.contract.records import Origin
 from arcadebench.contract.referee import ModelClient, Postponed, Referee, RefereeContext, Stopped
 from arcadebench.games.realtime.holds import HeldShare, Holds, Lanes, in_a_lane
 from arcadebench.games.realtime.lag import LagWatch
-from arcadebench.games.realtime.warmup import WarmUp
+from arcadebench.games.realtime.warmup import MOST_AT_ONCE, WarmUp
 from arcadebench.games.snake.baselines import baseline_moves, greedy_move
 from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, PausedClock, TickingClock, decided_ms, earliest_ms
 from arcadebench.games.snake.engine import MAX_STEPS, TICK_MS, State
@@ -25,6 +25,8 @@ from arcadebench.util.text import duration
 
 _LONG_LAG_S = TICK_MS / 2000
 _RAMP_TICKS = 8
+_BUSIEST = 0.6  # of a tick
+_PRACTICE_SEED = 2**31  # suites use only lower ones
 
 
 def play_baseline(name: str, seed: int, origin: Origin) -> SnakeRecording:
@@ -53,6 +55,14 @@ class SnakeReferee(Referee[int, SnakeRecording]):
     def close(self) -> None:
         self._lag.close()
 
+    def long_requests(self, boards: list[int]) -> Iterator[Question]:
+        """From all through a strong player's game, on a board outside the benchmark."""
+        state = self._engine(_PRACTICE_SEED)
+        for move in baseline_moves("planner", self._engine, _PRACTICE_SEED):
+            if not state.steps % 50:
+                yield self._question(state)
+            state.step(move)
+
     async def warm_up(self, client: ModelClient) -> int:
         warm_up = WarmUp(client, self.context, questions := self._practice_questions())
         await self._check_usable(warm_up, questions)
@@ -62,13 +72,20 @@ class SnakeReferee(Referee[int, SnakeRecording]):
         self._late_steps.in_time_when_warm = self._usual_ms < TICK_MS
         if self.context.mode.timed and min(latencies) > TICK_MS:
             self._warn_too_slow(min(latencies), paid=self.context.player.paid or bool(client.usual_cost))
-        parallel = min(self.context.games, self.context.parallel or await warm_up.most_at_once(latencies, TICK_MS))
+        parallel = self.context.parallel or max(await warm_up.most_at_once(latencies, TICK_MS), self._taking_turns())
+        parallel = min(self.context.games, parallel)
         await self.context.player.keep_ready(parallel)
         self._lanes = Lanes(parallel)
         return parallel
 
+    def _taking_turns(self) -> int:
+        """How many games a local player can answer one after another, since each asks at its own moment of the tick."""
+        if self._clock != "wall" or self.context.player.route != "local":
+            return 1
+        return min(MOST_AT_ONCE, int(_BUSIEST * TICK_MS / max(1, self._usual_ms)))
+
     def _practice_questions(self) -> Iterator[Question]:
-        for seed in itertools.count(2**31):
+        for seed in itertools.count(_PRACTICE_SEED):
             state = self._engine(seed)
             while not state.end and state.steps < 40:
                 yield self._question(state)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Result, board_scores
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Column, Remark, Summary, Table
@@ -92,6 +93,12 @@ class SnakeScorer(Scorer[SnakeResult]):
     def unranked(self, results: Sequence[SnakeResult]) -> Remark | None:
         share = self.summarize(results)["held_share"] or 0
         return Remark(f"{share:.2%} of its steps held", HELD_TOO_OFTEN) if share > MOST_HELD else None
+
+    def across_modes(self, results: Sequence[tuple[Mode, Sequence[SnakeResult]]]) -> list[Summary]:
+        means = [(mode, self.summarize(each)["mean"]) for mode, each in results]
+        with_clock = {mode.timed: mean for mode, mean in means}
+        scores = {mode.title: mean for mode, mean in means}
+        return [{"measure": "Apples", "scores": scores, "loses": {"time": with_clock[False] - with_clock[True]}}]
 
     def ranks(self, summaries: Sequence[Summary]) -> list[str]:
         return stats.tied_ranks(summaries, _ties)

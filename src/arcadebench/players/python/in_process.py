@@ -4,13 +4,12 @@ import asyncio
 import inspect
 import json
 import threading
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 from typing import Any
 
 from arcadebench.contract.player import Advice, Answer, Player, Prompt, Question, Request, Transient
+from arcadebench.players.child.pipes import describe
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, parse_json, read_answer
 from arcadebench.players.options import SAMPLING, PlayerOptions
 from arcadebench.players.pricing.prices import Prices
@@ -45,13 +44,6 @@ async def in_thread(work: Callable[[], Any]) -> Any:
 def _plain(value: Any) -> Any:
     """Arrays and their scalars become lists and numbers."""
     return value.tolist() if hasattr(value, "tolist") else repr(value)
-
-
-def describe(error: BaseException) -> str:
-    """The exception and the line that raised it."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = "" if frame.filename.startswith("<frozen") else f" ({Path(frame.filename).name}, line {frame.lineno})"
-    return f"{type(error).__name__}: {error}{place}"
 
 
 class PythonPlayer(Player):

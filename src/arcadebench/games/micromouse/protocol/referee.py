@@ -1,6 +1,7 @@
 """Drives a maze with a reference player, or with a model whose latency does not count: paused, or at a fixed one."""
 
 import math
+from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
@@ -64,6 +65,9 @@ class MouseReferee(Referee[Track, MouseRecording]):
         self._first_replies = FirstReplies(context)
         self._requests = self._unreadable = 0
         self._seconds = 0.0
+
+    def long_requests(self, boards: list[Track]) -> Iterator[Prompt]:
+        return (self.rulebook.request(self.rulebook.start(track)) for track in boards)
 
     async def warm_up(self, client: ModelClient) -> int:
         """A local server often has one slot, and its queue would count as seconds per reply."""

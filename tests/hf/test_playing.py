@@ -1,0 +1,202 @@
+"""`hf:` from the command line, with the model in its own process."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+import arcadebench
+from arcadebench.games.snake.engine import State
+from arcadebench.games.snake.question import build_question
+from tests.hf import tiny
+from tests.mocks import ROOT, process
+
+CLASSIFIER, CAUSAL = "BertForSequenceClassification", "LlamaForCausalLM"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+
+def agrees_with_plain(folder, source):
+    plain = tiny.Plain(source)
+    for recording in arcadebench.load(folder).recordings():
+        state = State(recording["seed"])
+        for step in recording["steps"][:4]:
+            question = build_question(state)
+            expected = dict(zip(question.options, plain.probabilities(question), strict=True))
+            if "late" not in step:
+                assert step["probabilities"] == pytest.approx(expected, abs=1e-4)
+                assert step["choice"] == max(expected, key=expected.get)
+            state.step(step["move"])
+    return True
+
+
+def test_a_real_reranker_plays_on_the_wall_clock_and_verifies(succeed):
+    run = succeed("run", "snake", f"hf:{RERANKER}", "--games", 2, "--json").json
+    assert succeed("verify", "--json").json["games"] == 2
+    assert run["summary"]["late_share"] < 0.5 and agrees_with_plain(run["run"], RERANKER)
+    (row,) = succeed("board", "snake", "--json").json["rows"]
+    name, revision = row["model"].split("@")
+    assert (name, len(revision), row["method"]) == (RERANKER, 12, "option scores v1") and "CPU" in row["hardware"]
+    assert all(part in succeed("board", "snake").out for part in (row["model"], row["method"], row["hardware"]))
+    again = succeed("run", "snake", f"hf:https://huggingface.co/{RERANKER}", "--games", 2, "--json").json
+    assert again["summary"]["reused"] == 2
+
+
+@pytest.mark.parametrize("architecture", [CAUSAL, "T5ForConditionalGeneration"])
+def test_a_language_model_plays_in_paused_time_and_verifies(architecture, succeed, here):
+    tiny.save(here / "model", architecture)
+    printed = succeed("run", "snake", "hf:model", "--games", 2, "--parallel", 2, "--clock", "paused", "--json")
+    assert printed.json["summary"]["unreadable_share"] == 0 and agrees_with_plain(printed.json["run"], "model")
+    assert printed.err.count("Loading model@") == 1 and "log-probabilities v1" in printed.err
+
+
+def test_a_causal_model_drives_micro_mouse_with_its_options(cli, here):
+    tiny.save(here / "model", CAUSAL)
+    printed = cli("run", "micromouse", "hf:model", "--games", 1, "--max-tokens", 2, "--temperature", 0, "--insist")
+    assert printed.status == 0, printed.err
+    (recording,) = arcadebench.verify("runs")[0].recordings()
+    first = recording["replies"][0]
+    assert first["text"] == tiny.Plain("model").reply(recording["system"], first["prompt"], 2) != ""
+
+
+def test_a_run_goes_by_the_weights_and_not_by_the_path(succeed, here):
+    def folder(target, *more):
+        return succeed("run", "snake", f"hf:{target}", "--games", 1, "--clock", "paused", "--json", *more).json["run"]
+
+    model = tiny.save(here / "private" / "tuned", CLASSIFIER)
+    first = folder("private/tuned")
+    (model / "notes.txt").write_text("The first try.")
+    assert folder(model) == folder("./private/tuned/") == first
+    (here / "private" / "plan.toml").write_text('game="snake"\ngames=1\nclock="paused"\n[[player]]\nplayer="hf:tuned"')
+    assert succeed("sweep", "private/plan.toml", "--json").json["runs"][0]["run"] == first
+    assert "private" not in Path(first, "run.json").read_text()
+    tiny.save(model, CLASSIFIER, seed=1)
+    assert folder("private/tuned") != first
+
+
+def without(folder, *patterns):
+    for pattern in patterns:
+        for file in folder.glob(pattern):
+            file.unlink()
+
+
+def with_a_random_head(folder):
+    tiny.change_config(tiny.save(folder, "BertModel"), architectures=[CLASSIFIER], id2label={"0": "score"})
+
+
+def with_its_own_code(folder):
+    tiny.change_config(tiny.save(folder, CAUSAL), model_type="novel", auto_map={"AutoConfig": "own.Config"})
+    (folder / "own.py").write_text("open('ran', 'w')")
+
+
+def cut_short(folder):
+    os.truncate(tiny.save(folder, CLASSIFIER) / "model.safetensors", 5000)
+
+
+@pytest.mark.parametrize(
+    ("make", "arguments", "message"),
+    [
+        (lambda folder: without(tiny.save(folder, CLASSIFIER), "*.safetensors"), "snake", "holds no weights"),
+        (lambda folder: tiny.save(folder / "checkpoint-9", CLASSIFIER), "snake", "Did you mean model/checkpoint-9?"),
+        (lambda folder: without(tiny.save(folder, CLASSIFIER), "config.json"), "snake", "config.json: there is no"),
+        (lambda folder: without(tiny.save(folder, CLASSIFIER), "token*"), "snake", "tokenizer"),
+        (lambda folder: (tiny.save(folder, CAUSAL) / "adapter_config.json").touch(), "snake", "holds an adapter"),
+        (lambda folder: folder.touch(), "snake", "is a file"),
+        (lambda folder: tiny.save(folder, "BertModel"), "snake", "is a BertModel. It has no head"),
+        (lambda folder: tiny.save(folder, CLASSIFIER, num_labels=3), "snake", "with 3 outputs"),
+        (with_a_random_head, "snake", "lack classifier.bias, classifier.weight, which would be random"),
+        (with_its_own_code, "snake", "own code is never run"),
+        (cut_short, "snake", "could not be loaded"),
+        (lambda folder: tiny.save(folder, "GPT2LMHeadModel", n_positions=512), "snake", "only 512 positions"),
+        (lambda folder: tiny.save(folder, CAUSAL), "micromouse --max-tokens 8000", "Lower --max-tokens"),
+        (lambda folder: tiny.save(folder, CAUSAL, None), "micromouse", "no chat template"),
+        (lambda folder: tiny.save(folder, "T5ForConditionalGeneration"), "micromouse", "only scores options"),
+        (lambda folder: tiny.save(folder, CLASSIFIER), "micromouse", "is a classifier"),
+        (lambda folder: tiny.save(folder, CAUSAL), "micromouse --view pixels", "use chat:"),
+        (lambda folder: tiny.save(folder, CAUSAL), "snake --temperature 1", "--temperature does not apply"),
+        (lambda folder: tiny.save(folder, CAUSAL), "micromouse --effort low", "--effort does not apply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_is_refused_before_any_game(make, arguments, message, cli, here):
+    make(here / "model")
+    game, *options = arguments.split()
+    printed = cli("run", game, "hf:model", *options)
+    assert printed.status == 2 and message in printed.err and "Traceback" not in printed.err, printed.err
+    assert "Playing" not in printed.err and not (here / "ran").exists()
+
+
+def test_code_that_comes_with_a_known_architecture_is_not_run(succeed, here):
+    classes = dict.fromkeys(("AutoConfig", "AutoModelForSequenceClassification"), "own.Own")
+    tiny.change_config(tiny.save(here / "model", CLASSIFIER), auto_map=classes)
+    (here / "model" / "own.py").write_text("open('ran', 'w')")
+    succeed("run", "snake", "hf:model", "--games", 1, "--clock", "paused")
+    assert not (here / "ran").exists()
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Refuses as huggingface_hub's `hf_raise_for_status` documents it: by a status and an X-Error-Code."""
+
+    def do_HEAD(self):
+        code = self.path.split("/")[2]
+        self.send_response(401 if code in ("GatedRepo", "RepoNotFound") else 404)
+        self.send_header("X-Error-Code", code)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("owner/GatedRepo", "is gated. Ask for access"),
+        ("owner/RepoNotFound", "neither a folder here nor a model"),
+        ("owner/RevisionNotFound@v9", "has no revision v9"),
+        ("owner/EntryNotFound", "has no config.json"),
+        ("no such/name/at all", "neither a folder here nor a model"),
+        ("./nowhere", "there is no such folder"),
+        ("owner/offline", "Check the network"),
+    ],
+)
+def test_what_the_hub_cannot_give_is_named(name, message, here):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        hub_only = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(here / "cache")}
+        if "offline" in name:
+            hub.shutdown()
+            hub.server_close()
+        run = process("run", "snake", f"hf:{name}", env=os.environ | hub_only)
+        _, said = run.communicate(timeout=100)
+        hub.shutdown()
+    assert run.returncode == 2 and message in said and "Traceback" not in said and not (here / "runs").exists()
+
+
+def test_the_harness_itself_never_imports_torch(here):
+    tiny.save(here / "model", CLASSIFIER)
+    play = "arcadebench.run('snake', 'hf:model', games=1, clock='paused')"
+    code = f"import arcadebench, sys; {play}; print('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_the_tuning_example_learns_the_same_weights_twice_and_they_play(succeed, here):
+    def tune(out, data="decisions.jsonl"):
+        options = ["--out", out, "--model", "base", "--steps", "250"]
+        command = [sys.executable, ROOT / "examples" / "tune_decision_model.py", data, *options]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    tiny.save(here / "base", "BertModel", hidden_size=32, initializer_range=0.05, num_hidden_layers=2)
+    succeed("run", "snake", "baseline/hints", "--suite", "training", "--games", 2, "--out", "runs/hints")
+    succeed("export", "runs/hints", "--out", "decisions.jsonl")
+    assert tune("tuned").returncode == tune("again").returncode == 0
+    assert Path("tuned/model.safetensors").read_bytes() == Path("again/model.safetensors").read_bytes()
+    run = succeed("run", "snake", "hf:tuned", "--suite", "held out", "--games", 3, "--clock", "paused", "--json").json
+    assert "wall" not in run["summary"]["ends"], json.dumps(run["summary"])
+    shutil.copy("runs/hints/run.json", "wrong.jsonl")
+    assert "is not JSON Lines from `arcadebench export" in tune("never", "wrong.jsonl").stderr
