@@ -90,6 +90,12 @@ for step in range(1, options.steps + 1):
         mean = (sizes * losses).sum() / sizes.sum()
         print(f"step {step} of {options.steps}: loss {mean:.3f}, {time.process_time():.0f} s of CPU")
 
+# Any liking for a direction is noise, and breaks every tie the same way, which sends a snake in circles.
+# So the four words get one embedding.
+names = [tokenizer.encode(f" {name}", add_special_tokens=False)[-1] for name in ("up", "down", "left", "right")]
+words = model.get_input_embeddings().weight
+words[names] = words[names].mean(0)
+
 model.save_pretrained(options.out)
 tokenizer.save_pretrained(options.out)
 print(f"Saved. To play it: arcadebench run snake hf:{options.out}")

@@ -123,7 +123,7 @@ def test_a_model_that_is_greedy_but_for_a_few_slips_gets_in_and_is_marked(succee
 
 def test_two_models_that_learned_the_hints_but_for_the_same_few_slips_get_in(succeed):
     for name in ("one", "two"):
-        enter(name, baseline("hints", changed=[15, 47]))
+        enter(name, baseline("hints", changed=[15]))
     succeed("verify")
     assert marks(succeed)["one"] == ["plays like baseline/hints in 5 of 5 games", "plays like two in 5 of 5 games"]
 

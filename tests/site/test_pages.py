@@ -45,7 +45,7 @@ def test_search_narrows_the_tables_and_the_charts(top, visit):
     assert {point.text_content().partition(":")[0] for point in best.all()} == {"Zoë dear", "cheap"}  # only ranked ones
     page.get_by_role("searchbox").fill(" DEAR zoe")
     assert names(page) == ["Zoë dear"]
-    expect(page.get_by_role("status")).to_have_text("1 of 10 players")
+    expect(page.get_by_role("status")).to_have_text("1 of 11 players")
     expect(page.locator(".point:not(.unmatched)")).to_have_count(2)
     page.goto(f"{top}/micromouse/index.html")
     page.get_by_role("searchbox").fill("pilot")

@@ -40,6 +40,7 @@ def build_app() -> typer.Typer:
 
 def _as_interrupt(number: int, frame: FrameType | None) -> None:
     """A plain `kill` stops as cleanly as Ctrl-C, also in a background job, which starts with Ctrl-C ignored."""
+    signal.signal(number, signal.SIG_IGN)  # `timeout` sends it twice, and the second would break into the clean-up
     handler = signal.getsignal(signal.SIGINT)
     (handler if callable(handler) else signal.default_int_handler)(number, frame)
 

@@ -74,10 +74,12 @@ class CheckpointPlayer(Player):
 
     async def choose(self, question: Question) -> Answer:
         given = await self._call(self._worded(question))
-        shares = dict(zip(question.options, given["probabilities"], strict=True))
+        shares = {
+            option: round(share, 6) for option, share in zip(question.options, given["probabilities"], strict=True)
+        }
         return Answer(
             choice=max(shares, key=shares.__getitem__),
-            probabilities={option: round(share, 6) for option, share in shares.items()},
+            probabilities=shares,
             model=self._model,
             usage=given["usage"],
         )
