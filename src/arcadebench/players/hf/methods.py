@@ -156,7 +156,7 @@ class _Causal(_Method):
     def after_system_text(self, system: str, rows: Sequence[Tokens]) -> tuple[int, Any]:
         """How many tokens of these rows are computed already, and a cache of them for each row."""
         start, cache = self._computed(system) if self.has_cache else ([], None)
-        if not start or _shared_length([start, *(row[:-2] for row in rows)]) < len(start):
+        if cache is None or _shared_length([start, *(row[:-2] for row in rows)]) < len(start):
             return 0, None
         cache = copy.deepcopy(cache)
         cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long))
