@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from arcadebench.contract.player import Question
-from arcadebench.players.options import PlayerOptions
+from arcadebench.options import RunOptions
 from arcadebench.players.registry import make_player
 from benchmarks.figure import Figure
 
@@ -16,7 +16,7 @@ _REST_S = 0.03  # the other side's threads spin for a while after their work
 
 async def median_ms(name: str, plain, questions: list[Question]) -> list[float]:
     """A whole call to the player's process, and the plain way. They take turns, so that noise meets both."""
-    player = make_player(f"hf:{name}", PlayerOptions(), "choose")
+    player = make_player(f"hf:{name}", RunOptions(), "choose")
     await player.open()
     times = []
     try:

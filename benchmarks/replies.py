@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from arcadebench.contract.adapter import last_choice
-from arcadebench.games.micromouse.protocol.reply import REAL_TIME, read_answer, read_reply
-from arcadebench.games.snake.engine import State
-from arcadebench.games.snake.question import build_question
+from arcadebench.games.micromouse.protocol.reading.line import REAL_TIME
+from arcadebench.games.micromouse.protocol.reply import read_answer
+from arcadebench.old_readers.segments import read_1
+from arcadebench.reading.choices import standing_choice
 from benchmarks.figure import Figure, best_seconds
 
 PLAIN = "\n".join(f"t=0.05 throttle=1 steer={n / 20} brake=0" for n in range(20))
@@ -27,15 +27,13 @@ def growth(read: Callable[[str], object]) -> tuple[float, float]:
 
 
 def measure() -> Iterator[Figure]:
-    old, new = (
-        best_seconds(lambda read=read: [read(PLAIN) for _ in range(5000)]) for read in (read_reply, read_answer)
-    )
+    old, new = (best_seconds(lambda read=read: [read(PLAIN) for _ in range(5000)]) for read in (read_1, read_answer))
     yield Figure(
-        "Reading 20 plain segments, version 2 against 1", f"{new / old:.2f}x", "1.2x or less", new <= 1.2 * old
+        "Reading 20 plain segments, version 3 against 1", f"{new / old:.2f}x", "1.2x or less", new <= 1.2 * old
     )
     readers = {
         "Micro Mouse": partial(read_answer, limits=REAL_TIME),
-        "Snake": partial(last_choice, build_question(State(1))),
+        "Snake": partial(standing_choice, options=frozenset(("up", "left", "down"))),
     }
     for game, read in readers.items():
         seconds, ratio = growth(read)

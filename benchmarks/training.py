@@ -17,7 +17,8 @@ from arcadebench.games.micromouse.engine.physics import at_rest
 from arcadebench.games.micromouse.engine.tape import Controls, Drive
 from arcadebench.games.micromouse.mazes.catalog import Track, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
-from arcadebench.games.micromouse.protocol.reply import Segment, write_segment
+from arcadebench.games.micromouse.protocol.reading.line import Segment
+from arcadebench.games.micromouse.protocol.reply import write_segment
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.micromouse.scoring import maze_score
 from arcadebench.training import reply_reward

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from arcadebench.contract.adapter import CHOICE_READERS, last_choice
+from arcadebench.contract.adapter import CHOICE_READERS, read_choice
 from arcadebench.contract.game import installed_games
 from arcadebench.contract.player import Answer, Failure, Prompt
 from arcadebench.errors import ArcadeError
@@ -20,12 +20,13 @@ from arcadebench.games.micromouse.engine.tape import Tape, check_tape, replay
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import draw_maze, parse_maze, read_maze
 from arcadebench.games.micromouse.medians import read_people
-from arcadebench.games.micromouse.protocol.reply import PAUSED, REAL_TIME, read_reply
+from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
 from arcadebench.games.micromouse.protocol.reply import read_answer as read_segments
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.snake.engine import State
 from arcadebench.games.snake.question import build_question
 from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_csv
+from arcadebench.old_readers.segments import read_1
 from arcadebench.players.chat import read_completion
 from arcadebench.players.http.address import parse_address
 from arcadebench.players.http.parsing import parse_json, read_answer
@@ -51,11 +52,10 @@ def saved(name: str, data: bytes) -> Path:
 
 def reply(data: bytes) -> None:
     text = data.decode(errors="replace")
-    assert sum(segment.steps for segment in read_reply(text).segments) <= 120
+    assert sum(segment.steps for segment in read_1(text).segments) <= 120
     turns = Rulebook().start(TRACK)
     turns.take(Answer(text=text))
     Rulebook().request(turns).prompt.encode()
-    assert CHOICE_READERS[1](QUESTION, text) in (None, *QUESTION.options)
 
 
 def segments(data: bytes) -> None:
@@ -68,7 +68,8 @@ def segments(data: bytes) -> None:
 
 
 def choice(data: bytes) -> None:
-    assert last_choice(QUESTION, data.decode(errors="replace")) in (None, *QUESTION.options)
+    for version in CHOICE_READERS:
+        assert read_choice(QUESTION, Answer(text=data.decode(errors="replace")), version) in (None, *QUESTION.options)
 
 
 def answer(data: bytes) -> None:

@@ -9,7 +9,8 @@ import looptime
 
 from arcadebench.contract.game import find_game
 from arcadebench.contract.player import Answer, Player
-from arcadebench.runner.options import RunOptions, entrants_of
+from arcadebench.options import RunOptions
+from arcadebench.runner.entrants import entrants_of
 from arcadebench.runner.progress import Watcher
 from arcadebench.runner.scheduler import play_runs
 
@@ -65,7 +66,7 @@ class _Loop(looptime.LoopTimeEventLoop, asyncio.SelectorEventLoop):
 def simulate(game, *players, watcher=None, out=Path("run"), **options):
     """Returns the runner's outcome."""
     loop = _Loop(noop_cycles=0)
-    with mock.patch("arcadebench.runner.options.make_player", lambda player, *_: player):
+    with mock.patch("arcadebench.runner.entrants.make_player", lambda player, *_: player):
         named = RunOptions.named({"out": out, **options})
         try:
             return loop.run_until_complete(

@@ -9,8 +9,9 @@ from typing import Any
 from arcadebench.contract.game import find_game
 from arcadebench.errors import BadInput
 from arcadebench.leaderboard.audit import audit
+from arcadebench.options import RunOptions
 from arcadebench.players.python.in_process import Function
-from arcadebench.runner.options import Entrant, RunOptions, entrants_of
+from arcadebench.runner.entrants import Entrant, entrants_of
 from arcadebench.runner.plan import read_plan
 from arcadebench.runner.progress import PlainWatcher, Watcher
 from arcadebench.runner.scheduler import play_runs, run_on_fine_clock

@@ -15,7 +15,8 @@ from arcadebench.contract.records import REFERENCE_PREFIX
 from arcadebench.contract.replay import AnyReplay
 from arcadebench.errors import ArcadeError, Refused
 from arcadebench.leaderboard.ranking import build_leaderboard
-from arcadebench.runner.options import RunOptions, entrants_of
+from arcadebench.options import RunOptions
+from arcadebench.runner.entrants import entrants_of
 from arcadebench.runner.progress import Watcher
 from arcadebench.runner.scheduler import play_runs
 from arcadebench.store.load import load_run
@@ -50,7 +51,7 @@ def check_game(name: str, player: Callable[[dict[str, Any]], Any], **options: An
         bool(told) and all(body in asked for body in told), "`decisions` does not give the requests that were sent"
     )
     for replay in replays:
-        _check_tampering(replay)
+        _check_tampering(game, replay)
 
 
 def _require(holds: bool, fault: str) -> None:
@@ -89,7 +90,7 @@ def _check_stored(game: AnyGame, run: Run) -> None:
     _require("games" in run.summarize([]), "there is no summary of no games")
 
 
-def _check_tampering(replay: AnyReplay) -> None:
+def _check_tampering(game: AnyGame, replay: AnyReplay) -> None:
     """No small edit may give a recording that still verifies, with another score or on another board."""
     honest, refused = replay.result, 0
     document = json.loads(msgspec.json.encode(replay.recording))
@@ -103,7 +104,8 @@ def _check_tampering(replay: AnyReplay) -> None:
             raise Refused(f"The game does not conform: changing {where} crashes `verify` with {error!r}.") from error
         else:
             _require((result.board, result.score) == (honest.board, honest.score), f"changing {where} is not refused")
-            _require(not _PROVEN.match(where), f"the claim in {where} is not checked")
+            is_free = hasattr(game, "unranked_settings") and ".settings" in where  # the first contract lists no modes
+            _require(is_free or not _PROVEN.match(where), f"the claim in {where} is not checked")
     _require(refused > 0, "no edit at all is refused")
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from arcadebench.contract.adapter import CHOICE_READERS, as_prompt, as_reply, choice_schema, last_choice
-from arcadebench.contract.player import Prompt
+from arcadebench.contract.adapter import as_prompt, as_reply, choice_schema, read_choice
+from arcadebench.contract.player import Answer, Prompt
 from arcadebench.games.snake.engine import State
 from arcadebench.games.snake.question import build_question
 from tests.players.asking import QUESTION
@@ -24,7 +24,7 @@ Reply with exactly one of these JSON objects, and nothing else:
 {"choice": "up"}
 {"choice": "left"}
 {"choice": "down"}"""
-NO_CHOICE = [  # to either version of the reader
+NO_CHOICE = [  # to any version of the reader
     "",
     "Do not go left",
     "left or up",
@@ -35,6 +35,10 @@ NO_CHOICE = [  # to either version of the reader
     '{"choice": "up" or "left"}',
     '{"choice": "up", "choice": "left"}',
 ]
+
+
+def chosen(reply, version, question=QUESTION):
+    return read_choice(question, Answer(text=reply), version)
 
 
 def test_the_text_is_pinned_since_a_change_needs_a_new_snake_prompt_version():
@@ -52,7 +56,7 @@ def test_the_text_is_pinned_since_a_change_needs_a_new_snake_prompt_version():
 def test_every_example_in_the_prompt_parses(dress):
     question = build_question(State(1))
     examples = as_prompt(question).prompt.splitlines()[-3:]
-    assert [CHOICE_READERS[1](question, dress.format(example)) for example in examples] == list(question.options)
+    assert [chosen(dress.format(example), 1, question) for example in examples] == list(question.options)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +72,7 @@ def test_every_example_in_the_prompt_parses(dress):
     ],
 )
 def test_a_reply_with_one_meaning_is_read(reply):
-    assert CHOICE_READERS[1](QUESTION, reply) == "left"
+    assert chosen(reply, 1) == "left"
 
 
 @pytest.mark.parametrize(
@@ -85,7 +89,7 @@ def test_a_reply_with_one_meaning_is_read(reply):
     ],
 )
 def test_anything_else_is_never_guessed_at(reply):
-    assert CHOICE_READERS[1](QUESTION, reply) is None
+    assert chosen(reply, 1) is None
 
 
 UP, LEFT, DOWN = map(as_reply, ("up", "left", "down"))
@@ -137,10 +141,16 @@ UP, LEFT, DOWN = map(as_reply, ("up", "left", "down"))
         f"{DOWN}, and not {UP}",
         f"{DOWN}\nAnswer: it is better than going up",
         f"{PINNED}\n\nI pick {DOWN}",
+        f"{UP}\nThat hits a wall, so {DOWN}",
+        f"{UP}\nThat hits a wall. I choose {DOWN} because it is free.",
+        f"{UP}\n{DOWN} is better.",
+        f"{UP}\nSorry, I meant {DOWN} here.",
+        f"If I send {DOWN} I would get the apple.",
+        f"{UP} hits a wall, but {DOWN} is safe.",
     ],
 )
-def test_version_2_takes_the_last_choice(reply):
-    assert last_choice(QUESTION, reply) == "down"
+def test_versions_2_and_3_take_the_last_choice(reply):
+    assert chosen(reply, 2) == chosen(reply, 3) == "down"
 
 
 @pytest.mark.parametrize(
@@ -163,5 +173,24 @@ def test_version_2_takes_the_last_choice(reply):
         pytest.param('{"choice": ' + "[" * 100_000 + "}", id="deep"),
     ],
 )
-def test_version_2_never_guesses(reply):
-    assert last_choice(QUESTION, reply) is None
+def test_versions_2_and_3_never_guess(reply):
+    assert chosen(reply, 2) is chosen(reply, 3) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "choice"),
+    [
+        (f"{DOWN}\nIf I sent {LEFT} I would hit the wall.", "down"),
+        (f"{DOWN}\nIf I send {LEFT} I hit the wall.", "down"),
+        (f"```json\n{DOWN}\n```\nGoing with {LEFT} hits the wall.", "down"),
+        (f"down\nThe other option was {LEFT}.", "down"),
+        (f"{DOWN}\nIf I sent\n{LEFT}\nI would hit the wall.", "down"),
+        (f"{DOWN}\nNext turn I will do:\n{LEFT}", "down"),
+        (f"<|role|>assistant<|body|>{DOWN}<|end|><|role|>reasoning<|body|>\n{LEFT}", "down"),
+        (f"<|start_of_role|>reasoning<|end_of_role|>\n{LEFT}", None),
+        (f"{DOWN}\nOr, if that is too tight:\n{LEFT}", None),
+        (f"{LEFT}\nSorry, I meant down.", None),
+    ],
+)
+def test_version_3_plays_no_choice_that_is_only_mentioned(reply, choice):
+    assert (chosen(reply, 2), chosen(reply, 3)) == ("left", choice)

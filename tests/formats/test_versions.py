@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from arcadebench import load
 from arcadebench.contract.adapter import CHOICE_READERS
-from arcadebench.games.micromouse.protocol.reply import read_reply
 from arcadebench.games.micromouse.protocol.rulebook import READERS, WORDINGS, Wording
 from arcadebench.games.snake.modes import QUESTIONS
+from arcadebench.old_readers.segments import read_1
 from arcadebench.store.identity import default_folder
 from tests.formats.test_runs import RUNS, V1, holds
 from tests.mocks import crash, editing, read, recordings
@@ -34,7 +34,7 @@ def new_prompts(monkeypatch):
 def add_reader(monkeypatch):
     """It reads `floor it` as full throttle, which no released reader does."""
     version = max(READERS) + 1
-    monkeypatch.setitem(READERS, version, lambda text: read_reply(text.replace("floor it", "throttle=1")))
+    monkeypatch.setitem(READERS, version, lambda text: read_1(text.replace("floor it", "throttle=1")))
     return version
 
 
@@ -126,7 +126,7 @@ def test_a_recording_cannot_change_its_reader(monkeypatch, cli):
 
 def coarse(fingerprint):
     player = snake()
-    player.fingerprint, player.earlier_fingerprint = fingerprint, None
+    player.fingerprint, player.earlier_fingerprints = fingerprint, [None]
     return player
 
 

@@ -11,7 +11,8 @@ from arcadebench.contract.game import find_game
 from arcadebench.games.micromouse.drivers.baselines import random_replies, reference_tape
 from arcadebench.games.micromouse.engine.tape import Controls
 from arcadebench.games.micromouse.mazes.catalog import load_set
-from arcadebench.games.micromouse.protocol.reply import Segment, write_segment
+from arcadebench.games.micromouse.protocol.reading.line import Segment
+from arcadebench.games.micromouse.protocol.reply import write_segment
 from arcadebench.games.snake.baselines import BASELINES
 from arcadebench.games.snake.engine import MOVES, State, distance
 from examples.micromouse_endpoint import reply

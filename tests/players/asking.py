@@ -4,7 +4,7 @@ import base64
 from contextlib import asynccontextmanager
 
 from arcadebench.contract.player import Prompt, Question
-from arcadebench.players.options import PlayerOptions
+from arcadebench.options import RunOptions
 from arcadebench.players.registry import make_player
 from arcadebench.runner.client import call
 
@@ -22,7 +22,7 @@ COST_AT_RATES = 0.00079  # of the mocks' usage: 100 x $2 + 900 x $0.10 + 50 x $1
 
 @asynccontextmanager
 async def opened(spec, call="reply", **options):
-    player = make_player(spec, PlayerOptions(**options), call)
+    player = make_player(spec, RunOptions(**options), call)
     try:
         await player.open()
         yield player

@@ -13,9 +13,9 @@ import pytest
 from arcadebench.contract.player import Prompt, Transient
 from arcadebench.games.snake.engine import State
 from arcadebench.games.snake.question import build_question
+from arcadebench.options import RunOptions
 from arcadebench.players import endpoint as endpoint_module
 from arcadebench.players.http.parsing import parse_json, read_answer
-from arcadebench.players.options import PlayerOptions
 from arcadebench.players.registry import make_player
 from tests.mocks import Raw, choice, crash, example, greedy, read, recordings
 
@@ -170,7 +170,7 @@ async def test_after_a_cancelled_request_the_next_finds_a_connection_already_acc
     server = endpoint(behave)
     finish = server.finish_request
     server.finish_request = lambda *given: (accepted.append(threading.current_thread()), finish(*given))
-    player = make_player(server.url, PlayerOptions(), "choose")
+    player = make_player(server.url, RunOptions(), "choose")
     await player.open()
     await player.choose(QUESTION)
     await player.keep_ready(1)

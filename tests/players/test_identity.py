@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import itertools
 import operator
 import os
 import subprocess
@@ -9,16 +10,21 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 
-from arcadebench.players.options import PlayerOptions
+import arcadebench
+from arcadebench.options import RunOptions
+from arcadebench.players.python.old_fingerprint import OldFingerprint
 from arcadebench.players.registry import make_player
-from arcadebench.players.secret_names import names_a_secret
+from arcadebench.util.secret_names import names_a_secret
+from tests.mocks import ROOT, crash
 
 
 def made(spec):
-    return make_player(spec, PlayerOptions(), "choose")
+    return make_player(spec, RunOptions(), "choose")
 
 
 def pick(body, setting=None, api_key=None):
@@ -86,6 +92,11 @@ class Slotted:
         return self.setting
 
 
+@dataclass
+class Config:
+    depth: int
+
+
 class Decorator:
     def __init__(self, function):
         self.function = function
@@ -97,6 +108,7 @@ class Decorator:
         return self.function(body)
 
 
+CLOCK = itertools.count()
 Way = enum.Enum("Way", "UP DOWN")
 MAKERS = [
     lambda setting, key: partial(pick, setting=setting, api_key=key),
@@ -133,24 +145,76 @@ def test_another_process_finds_the_same_fingerprints():
 
 @pytest.mark.parametrize("make", MAKERS)
 def test_playing_a_new_key_and_other_data_make_no_other_player(make):
-    function = make([1], "old key")
+    function = make(np.ones(1), "old key")
     before = made(function).fingerprint
     function({})
-    assert before == made(function).fingerprint == made(make({"a": 2}, "new key")).fingerprint
+    assert before == made(function).fingerprint == made(make(object(), "new key")).fingerprint
 
 
-def test_a_plain_function_keeps_its_fingerprint_and_the_others_know_their_earlier_one():
-    plain = made(lambda body: "up")
-    assert plain.fingerprint == plain.earlier_fingerprint is not None
-    assert made(partial(pick)).earlier_fingerprint is made(Bot(1)).earlier_fingerprint is None
-    assert made(decorated(1)).earlier_fingerprint == made(pick).earlier_fingerprint != made(pick).fingerprint
+@pytest.mark.parametrize("make", [*MAKERS[:4], Bot, Slotted])
+def test_what_a_player_was_made_with_counts_by_its_contents(make):
+    loop = []
+    loop.append(loop)
+    settings = [{"depth": 1}, {"depth": 2}, {"width": 2}, {"a": [1]}, {"a": [2]}, [1, 2], [2, 1], {1}, {2}, loop]
+    settings += [Config(1), Config(2)]
+    assert len({made(make(setting, "key")).fingerprint for setting in settings}) == len(settings)
+    one, other = {"a": 1, "b": 2, "api_key": "old"}, {"api_key": "new", "b": 2, "a": 1}
+    assert made(make(one, "key")).fingerprint == made(make(other, "key")).fingerprint
+
+
+class Timed:
+    def __init__(self, depth, _width):
+        self.__depth, self.width_, self.started = depth, _width, next(CLOCK)
+
+    def __call__(self, body):
+        return crash(body)
+
+
+def test_another_attribute_resumes_with_a_notice_that_names_it(here, capfd):
+    def play(*made_with):
+        return arcadebench.run("snake", Timed(*made_with), games=1, clock="paused"), capfd.readouterr().err
+
+    (first, said), (again, notice) = play(1, 1), play(1, 1)
+    assert (again.path, again.reused) == (first.path, 1) and "Timed.started" in notice and "Timed.started" not in said
+    assert [play(*others)[0].reused for others in ((2, 1), (1, 2))] == [0, 0]
+
+
+def released_fingerprint():
+    source = (ROOT / "tests/formats/v2/fingerprint.txt").read_text().replace("players.secret", "util.secret")
+    exec(source, module := {})
+    return module["fingerprint"]
+
+
+def test_every_player_knows_the_fingerprint_that_format_2_gave_it():
+    released = released_fingerprint()
+    for function in (make(setting, "key") for make in MAKERS for setting in (*SETTINGS, [1], {"a": 1}, Config(1))):
+        assert made(function).earlier_fingerprints[0] == released(function)
+
+
+def test_a_run_stored_under_that_fingerprint_goes_on_for_one_player(here):
+    def play(function):
+        return arcadebench.run("snake", function, games=1, clock="paused", quiet=True).reused
+
+    one, other = (partial(lambda body, config: crash(body), config={"depth": depth}) for depth in (1, 2))
+    with mock.patch("arcadebench.players.python.in_process.Fingerprint", OldFingerprint):
+        assert [play(one), play(other)] == [0, 1]
+    assert [play(one), play(other), play(one), play(other)] == [1, 0, 1, 1]
+
+
+def test_a_plain_function_keeps_its_fingerprint_and_the_others_know_their_first_one():
+    def first(function):
+        return made(function).earlier_fingerprints[-1]
+
+    assert made(plain := lambda body: "up").fingerprint == first(plain) is not None
+    assert first(partial(pick)) is first(Bot(1)) is None
+    assert first(decorated(1)) == first(pick) != made(pick).fingerprint
 
 
 @pytest.mark.parametrize("name", ["decoder", "max_tokens", "passes", "design", "author", "stop_token", "monkey"])
 def test_a_setting_in_a_query_makes_another_player(name):
     one, other = (made(f"http://127.0.0.1:1/?{name}={value}") for value in (16, 4096))
     assert one.fingerprint != other.fingerprint and one.spec == other.spec == f"http://127.0.0.1:1?{name}=..."
-    assert one.earlier_fingerprint is None and not names_a_secret(name)
+    assert one.earlier_fingerprints == [None] and not names_a_secret(name)
 
 
 @pytest.mark.parametrize(
@@ -158,4 +222,4 @@ def test_a_setting_in_a_query_makes_another_player(name):
 )
 def test_a_secret_in_a_query_does_not(name):
     player = made(f"http://127.0.0.1:1/?model=a&{name}=1")
-    assert player.fingerprint == player.earlier_fingerprint == "71dc133be3ba434f"
+    assert [player.fingerprint] == player.earlier_fingerprints == ["71dc133be3ba434f"]

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from arcadebench.contract.player import Fatal
-from arcadebench.players.options import PlayerOptions
+from arcadebench.options import RunOptions
 from arcadebench.players.registry import make_player
 from tests.players.apis import WIRE_FORMS, Raw, as_asked
 from tests.players.asking import PICTURE, PNG, PROMPT, ask, opened
@@ -99,5 +99,5 @@ async def test_a_server_that_refuses_images_stops_the_run_by_name(spec, status, 
 
 def test_an_images_tokens_are_its_providers():
     specs = "openai:m", "anthropic:m", "google:m", "openrouter:google/m", "chat:m"
-    players = (make_player(spec, PlayerOptions(base_url="http://127.0.0.1:1"), "reply") for spec in specs)
+    players = (make_player(spec, RunOptions(base_url="http://127.0.0.1:1"), "reply") for spec in specs)
     assert [player.image_tokens for player in players] == [530, 576, 1120, 1120, 576]

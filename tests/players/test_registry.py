@@ -3,12 +3,12 @@
 import pytest
 
 from arcadebench.errors import BadInput
-from arcadebench.players.options import PlayerOptions
+from arcadebench.options import RunOptions
 from arcadebench.players.registry import make_player
 
 
 def make(spec, call="choose", **options):
-    return make_player(spec, PlayerOptions(**options), call)
+    return make_player(spec, RunOptions(**options), call)
 
 
 @pytest.mark.parametrize(
@@ -115,4 +115,4 @@ def test_a_named_variable_must_be_set_and_a_pasted_key_is_not_repeated():
 @pytest.mark.parametrize("cap", [0, -1, 10**9])
 def test_max_tokens_has_bounds(cap):
     with pytest.raises(BadInput, match="--max-tokens"):
-        PlayerOptions(max_tokens=cap)
+        RunOptions(max_tokens=cap)

@@ -4,7 +4,7 @@ import pytest
 
 from arcadebench.contract.player import Fatal
 from arcadebench.errors import BadInput
-from arcadebench.players.options import PlayerOptions
+from arcadebench.options import RunOptions
 from arcadebench.players.registry import make_player
 from tests.players.apis import WIRE_FORMS, as_asked
 from tests.players.asking import choose, reply
@@ -43,15 +43,15 @@ def test_every_other_player_refuses_them(given, tmp_path):
     others = "http://127.0.0.1:1", print, f"python:{tmp_path}/bot.py:f", "system-one:m", "openai-decisions:m"
     for spec in (*others, "claude-code:m", "codex:m"):
         with pytest.raises(BadInput, match=f"--{next(iter(given)).replace('_', '-')} does not apply"):
-            make_player(spec, PlayerOptions(**given), "choose")
+            make_player(spec, RunOptions(**given), "choose")
 
 
 def test_the_same_settings_are_the_same_however_they_are_written():
-    as_text = PlayerOptions(temperature=1, extra_body='{"b": {"z": 1, "stop_token_ids": [2]}, "a": 1}')
-    as_dict = PlayerOptions(temperature=1.0, extra_body={"a": 1, "b": {"stop_token_ids": (2,), "z": 1}})
+    as_text = RunOptions(temperature=1, extra_body='{"b": {"z": 1, "stop_token_ids": [2]}, "a": 1}')
+    as_dict = RunOptions(temperature=1.0, extra_body={"a": 1, "b": {"stop_token_ids": (2,), "z": 1}})
     expected = "{'temperature': 1.0, 'extra_body': {'a': 1, 'b': {'stop_token_ids': [2], 'z': 1}}}"
     assert repr(as_text.sampling) == repr(as_dict.sampling) == expected
-    assert PlayerOptions().sampling == PlayerOptions(extra_body="{}").sampling == {}
+    assert RunOptions().sampling == RunOptions(extra_body="{}").sampling == {}
 
 
 RESERVED = "model models messages input contents system systemInstruction system_instruction instructions tools Tools"
@@ -77,5 +77,5 @@ RESERVED += " toolConfig functions stream stream_options max_tokens"
 )
 def test_a_bad_value_is_refused_with_its_cause(given, words):
     with pytest.raises(BadInput, match=words) as refusal:
-        PlayerOptions(**given)
+        RunOptions(**given)
     assert "hunter2" not in str(refusal.value)

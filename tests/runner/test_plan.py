@@ -1,15 +1,13 @@
 import asyncio
 import json
 import re
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import arcadebench
-from arcadebench.players.options import PlayerOptions
+from arcadebench.options import KINDS, OPTIONS
 from arcadebench.runner import plan as plans
-from arcadebench.runner.options import RunOptions
 from tests.mocks import choice, crash, greedy, process, read, wait_until
 
 GREEDY = '[[player]]\nplayer = "baseline/greedy"\n'
@@ -21,8 +19,19 @@ def write(text, path="plan.toml"):
     return path
 
 
-def test_a_plan_knows_every_option_of_the_api():
-    assert plans._TYPES.keys() == {field.name for kind in (RunOptions, PlayerOptions) for field in fields(kind)}
+@pytest.mark.parametrize("name", [*OPTIONS, "clock", "seed", "insist"])
+def test_a_plan_and_the_api_refuse_a_wrong_type_for_every_option(name, here):
+    wrong = {name: [["4"]] if KINDS.get(name, [str])[0] not in (int, float, bool) else "4"}
+    with pytest.raises(arcadebench.ArcadeError, match=f"The plan: {name} must be"):
+        arcadebench.sweep({"game": "snake", **wrong, "player": [{"player": crash}]})
+    with pytest.raises(arcadebench.ArcadeError, match=f"--{name.replace('_', '-')} must be"):
+        arcadebench.run("snake", crash, **wrong)
+    assert list(here.iterdir()) == []
+
+
+def test_the_api_still_takes_values_whose_meaning_is_plain(here):
+    run = arcadebench.run("micromouse", "baseline/bot", games=1, parallel=2.0, fresh=1, latency="0.5", quiet=True)
+    assert len(run.games) == 1 and run.identity.settings["latency"] == "0.5"
 
 
 @pytest.mark.parametrize(
@@ -75,7 +84,7 @@ def test_paths_start_at_the_plans_folder(succeed, here):
     top = 'game = "micromouse"\nout = "results"\nprices = "prices.json"\nmaze = ["own.txt", "1-2"]\ngames = 1\n'
     write(f'{top}[[player]]\nplayer = "python:driver.py:idle"', "study/plan.toml")
     (entrant,) = plans.read_plan(here / "study/plan.toml")
-    assert entrant.options.player.prices == Path("study/prices.json")
+    assert entrant.options.prices == Path("study/prices.json")
     (run,) = succeed("sweep", "study/plan.toml", "--json").json["runs"]
     assert Path(run["run"]).parent == Path("study/results") and run["games"][0]["tier"] == "custom"
     same = "python:study/driver.py:idle", "--maze", "study/own.txt", "--maze", "1-2", "--games", 1, "--out", run["run"]

@@ -8,7 +8,7 @@ from types import FrameType
 import typer
 
 from arcadebench.cli import explain, export, people, play, publish, results, serve, site
-from arcadebench.cli.shared import with_game_options
+from arcadebench.cli.shared import with_options
 from arcadebench.contract.game import installed_games, plug_in_guard
 from arcadebench.errors import ArcadeError
 from arcadebench.util.terminal import remark
@@ -23,7 +23,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    run, board = with_game_options(play.run), with_game_options(results.board, modes_only=True)
+    run, board = with_options(play.run), with_options(results.board, modes_only=True)
     for command in (play.demo, run, play.sweep, results.verify, board, results.show, explain.explain):
         app.command()(command)
     for command in (publish.compare, publish.submit, site.site):

@@ -32,7 +32,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write runs' decisions as a dataset, to study or train on."""
-    from arcadebench.leaderboard import export as exporting
+    from arcadebench.exports import export as exporting
 
     done = exporting.export(path, out, form, min_score)
     if as_json:

@@ -1,6 +1,6 @@
 """`run`, `sweep` and `demo`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,10 +10,12 @@ from arcadebench.cli.shared import AsJson, GameName, exit_if_any
 from arcadebench.contract.game import find_game, installed_games
 from arcadebench.contract.referee import Postponed
 from arcadebench.errors import BadInput
+from arcadebench.options import OPTIONS, RunOptions
 from arcadebench.util.terminal import print_json, remark, say
+from arcadebench.util.text import count, flag
 
 if TYPE_CHECKING:
-    from arcadebench.runner.options import Entrant
+    from arcadebench.runner.entrants import Entrant
     from arcadebench.runner.scheduler import RunReport
 
 _PLAYERS = (
@@ -23,62 +25,26 @@ _PLAYERS = (
 _Estimate = Annotated[bool, typer.Option("--estimate", help="Say what it may cost, and play nothing.")]
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
-
-
 def run(
     game: GameName,
     players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help=_PLAYERS)],
-    games: Annotated[int | None, _option("N", "Play the first N boards. Default: as many as a rank needs.")] = None,
-    repeats: Annotated[int | None, _option("N", "Play each board N times. Raising it extends the run.")] = None,
-    out: Annotated[
-        Path | None, _option("DIR", "The run's folder, or the parent of several. Default: runs/GAME/ID.")
-    ] = None,
-    name: Annotated[
-        list[str] | None, typer.Option("--name", metavar="NAME", help="The name on the leaderboard.")
-    ] = None,
-    parallel: Annotated[list[int] | None, _option("N", "Games at once for each player.")] = None,
-    suite: Annotated[str | None, _option("PHRASE", "Play fresh boards drawn from a secret phrase.")] = None,
-    base_url: Annotated[list[str] | None, _option("URL", "The server for chat:, or another host for an API.")] = None,
-    api_key_env: Annotated[
-        list[str] | None, _option("VARIABLE", "The environment variable that holds the key.")
-    ] = None,
-    effort: Annotated[list[str] | None, _option("LEVEL", "Reasoning effort, as the provider names it.")] = None,
-    max_tokens: Annotated[list[int] | None, _option("N", "The most tokens in one answer, reasoning included.")] = None,
-    temperature: Annotated[list[float] | None, _option("T", "Sampling temperature. Default: the server's.")] = None,
-    top_p: Annotated[list[float] | None, _option("P", "Nucleus sampling. Default: the server's.")] = None,
-    extra_body: Annotated[list[str] | None, _option("JSON", "More fields for each request, such as a seed.")] = None,
-    timeout: Annotated[
-        list[float] | None, _option("SECONDS", "The longest wait for one request. Default: 600.")
-    ] = None,
-    max_cost: Annotated[float | None, _option("USD", "One cap for all the players, across resumes.")] = None,
-    prices: Annotated[list[Path] | None, _option("FILE", "Your own price table.")] = None,
     estimate: _Estimate = False,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Move the old run aside and start anew.")] = False,
     as_json: AsJson = False,
-    **game_options: Any,
+    **options: Any,
 ) -> None:
     """Benchmark one or more players. The same command resumes a run."""
-    from arcadebench.runner.options import RunOptions, entrants_of
+    from arcadebench.runner.entrants import entrants_of
 
-    whole = {"games": games, "repeats": repeats, "out": out, "suite": suite, "fresh": fresh, "max_cost": max_cost}
-    own = {"name": name, "parallel": parallel, "timeout": timeout, "prices": prices}
-    reach = {"base_url": base_url, "api_key_env": api_key_env, "effort": effort, "max_tokens": max_tokens}
-    sampling = {"temperature": temperature, "top_p": top_p, "extra_body": extra_body}
-    options = RunOptions.named({**whole, **_one_each({**own, **reach, **sampling}, len(players)), **game_options})
-    _benchmark(entrants_of(find_game(game), players, options), estimate=estimate, as_json=as_json)
-
-
-def _one_each(given: Mapping[str, Any], players: int) -> dict[str, Any]:
-    """The last value of each option about the player. With several players, two values were meant for two of them."""
-    for name, values in given.items():
-        if players > 1 and len(set(values or ())) > 1:
+    # These come as lists. With several players, two values were meant for two of them.
+    for name in (name for name in OPTIONS if OPTIONS[name]["scope"] != "command"):
+        values = options.pop(name) or [None]
+        if players[1:] and len(set(values)) > 1:
             raise BadInput(
-                f"--{name.replace('_', '-')} is given different values, but it applies to every player. "
+                f"{flag(name)} is given different values, but it applies to every player. "
                 "To give each its own, write a plan and use `arcadebench sweep PLAN.toml`."
             )
-    return {name: values[-1] for name, values in given.items() if values}
+        options[name] = values[-1]
+    _benchmark(entrants_of(find_game(game), players, RunOptions.named(options)), estimate=estimate, as_json=as_json)
 
 
 def sweep(
@@ -149,11 +115,10 @@ def demo(
     from arcadebench.cli.printing import print_leaderboard
     from arcadebench.contract.records import REFERENCE_PREFIX
     from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_modes
-    from arcadebench.runner.options import Entrant, RunOptions
+    from arcadebench.runner.entrants import Entrant
     from arcadebench.site import build_site
     from arcadebench.store.discovery import LEADERBOARD, find_runs
     from arcadebench.store.medians import Scorers
-    from arcadebench.util.text import count
 
     modes = {
         "/".join(filter(None, (game.name, mode.leaderboard))): (game, mode)
@@ -164,7 +129,7 @@ def demo(
     for place, (game, mode) in modes.items():
         for name in game.references if mode.family == mode.leaderboard else ():
             remark(f"{game.heading(mode)}, {REFERENCE_PREFIX}{name}")
-            options = RunOptions(out=out / "runs" / place / name, game=dict(mode.settings))
+            options = RunOptions(out=out / "runs" / place / name, game=dict(mode.settings) if mode.leaderboard else {})
             if stop := _play([Entrant(game, REFERENCE_PREFIX + name, options)]).stop:
                 raise stop
     paths = [out / "runs", *filter(Path.is_dir, [LEADERBOARD])]

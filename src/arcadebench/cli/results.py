@@ -45,7 +45,7 @@ def board(
     people_file: PeopleFile = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     as_json: AsJson = False,
-    **game_options: Any,
+    **options: Any,
 ) -> None:
     """Print a game's leaderboard, from runs that verify."""
     from arcadebench.cli.printing import print_game_table, print_leaderboard
@@ -58,7 +58,7 @@ def board(
     if as_csv and as_json:
         raise BadInput("Give --csv or --json, not both.")
     chosen = find_game(game)
-    given = {name: value for name, value in game_options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None}
     check_options(chosen, given)
     mode, scorers = chosen.mode(given), Scorers(people_file)
     scorers.of(chosen, mode)  # a bad file of medians is named once, and not for each run
@@ -99,7 +99,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print one game: the board, what was asked and what was answered."""
-    from arcadebench.leaderboard.frames import chosen_steps, write_frames, write_gif
+    from arcadebench.exports.pictures import chosen_steps, write_frames, write_gif
     from arcadebench.store.recordings import recording_paths, verify_recording
 
     is_cut = step is not None or last is not None

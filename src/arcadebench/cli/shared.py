@@ -2,14 +2,18 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from types import GenericAlias
+from typing import Annotated, Any
 
 import typer
 
 from arcadebench.contract.game import Option, installed_games
 from arcadebench.errors import ArcadeError
+from arcadebench.options import KINDS, OPTIONS
 from arcadebench.util.terminal import remark
+from arcadebench.util.text import flag
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="snake, micromouse or an installed plug-in.")]
 Paths = Annotated[
@@ -29,17 +33,21 @@ def exit_if_any(errors: Sequence[ArcadeError]) -> None:
         raise typer.Exit(min(error.exit_status for error in errors))
 
 
-def with_game_options(command: Callable[..., None], *, modes_only: bool = False) -> Callable[..., None]:
-    """Gives a command each installed game's own options, in place of its `**game_options`."""
-    parameters = {name: each for name, each in inspect.signature(command).parameters.items() if name != "game_options"}
-    offered: dict[str, list[tuple[str, Option]]] = {}
+def with_options(command: Callable[..., None], *, modes_only: bool = False) -> Callable[..., None]:
+    """Gives a command, in place of its `**options`, a run's options and each installed game's own."""
+    offered: dict[str, Option] = {}
     for game in installed_games().values():
         for option in (option for option in game.options if option.picks_mode or not modes_only):
-            offered.setdefault(option.name, []).append((game.title, option))
-    for name, uses in offered.items():
-        option, text = uses[0][1], " ".join(f"{title}: {option.help}" for title, option in uses)
-        flag = typer.Option(f"--{name.replace('_', '-')}", metavar=option.metavar, help=text)
-        annotation = Annotated[option.type | None, flag]  # type: ignore[name-defined]
+            first = offered.get(option.name, replace(option, help=""))
+            offered[option.name] = replace(first, help=f"{first.help} {game.title}: {option.help}".lstrip())
+    for name, about in () if modes_only else OPTIONS.items():
+        kind: Any = KINDS[name][-1] if about["scope"] == "command" else GenericAlias(list, KINDS[name][-1])
+        offered[name] = Option(name, kind, about["help"], about["metavar"])
+    parameters = {name: each for name, each in inspect.signature(command).parameters.items() if name != "options"}
+    for name in sorted(offered, key=lambda name: name not in OPTIONS):
+        option = offered[name]
+        described = typer.Option(flag(name), metavar=option.metavar, help=option.help)
+        annotation = Annotated[option.type | None, described]  # type: ignore[name-defined]
         parameters.setdefault(
             name, inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         )

@@ -1,15 +1,15 @@
 """How a chat model is asked a question that has options, and how its choice is read from its reply."""
 
 import json
-import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from arcadebench.contract.choices import DECORATION, last_named
 from arcadebench.contract.player import Answer, Prompt, Question
-from arcadebench.util.reasoning import without_reasoning
+from arcadebench.old_readers.choices import choice_1, choice_2
+from arcadebench.reading.choices import standing_choice
 
 Schema = dict[str, Any]
-_FLAT_OBJECT = re.compile(r"\{[^{}]*\}")
+CHOICE_READERS: dict[int, Callable[[str, frozenset[str]], str]] = {1: choice_1, 2: choice_2, 3: standing_choice}
 
 
 def as_prompt(question: Question) -> Prompt:
@@ -38,33 +38,11 @@ def choice_schema(question: Question) -> Schema:
     return {"type": "object", "properties": {"choice": choice}, "required": ["choice"], "additionalProperties": False}
 
 
-def _only_choice(question: Question, reply: str) -> str | None:
-    """The option that the reply's JSON names, or that is all of the reply. A reply in two minds has chosen nothing."""
-    text = without_reasoning(reply)
-    named = {choice for found in set(_FLAT_OBJECT.findall(text)) if '"choice"' in found for choice in _choices(found)}
-    named = named or {text.strip(DECORATION).lower()}
-    options = {option.lower(): option for option in question.options}
-    return options.get(named.pop()) if len(named) == 1 else None
-
-
-def _choices(candidate: str) -> list[str]:
-    """A malformed choice counts as one that is no option."""
-    try:
-        pairs = json.loads(candidate, object_pairs_hook=list)
-    except (ValueError, RecursionError):
-        return [""]
-    return [value.strip().lower() if isinstance(value, str) else "" for name, value in pairs if name == "choice"]
-
-
-def last_choice(question: Question, reply: str) -> str | None:
-    """Version 2: the last choice that the reply gives outside its reasoning, if that is an option."""
-    options = {option.lower(): option for option in question.options}
-    return options.get(last_named(reply, options.keys()))
-
-
-CHOICE_READERS = {1: _only_choice, 2: last_choice}  # by reader version
-
-
 def read_choice(question: Question, answer: Answer, reader_version: int) -> str | None:
-    """A reply that was refused or cut off has chosen nothing, whatever it holds."""
-    return CHOICE_READERS[reader_version](question, answer.text) if answer.stop == "ok" else None
+    return read_option(question.options, answer, reader_version)
+
+
+def read_option(options: Iterable[str], answer: Answer, reader_version: int) -> str | None:
+    """The option that a reply chooses. One that was refused or cut off has chosen nothing, whatever it holds."""
+    lowered = {option.lower(): option for option in options}
+    return lowered.get(CHOICE_READERS[reader_version](answer.text, frozenset(lowered))) if answer.stop == "ok" else None

@@ -8,18 +8,19 @@ from datetime import datetime
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic
 
 from arcadebench.contract.coach import Coach
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.player import Call
-from arcadebench.contract.records import B, Origin, R, S
+from arcadebench.contract.records import B, Identity, Origin, R, S
 from arcadebench.contract.referee import Referee, RefereeContext
 from arcadebench.contract.replay import Replay
 from arcadebench.contract.scorer import Scorer
 from arcadebench.errors import BadInput
 from arcadebench.util.terminal import remark
-from arcadebench.util.text import excerpt
+from arcadebench.util.text import excerpt, flag
 
 if TYPE_CHECKING:
     import typer
@@ -104,8 +105,12 @@ class Game(ABC, Generic[B, R, S]):
     # Playing
 
     def mode(self, options: Mapping[str, Any]) -> Mode:
-        """The mode that the user's options, or a run's stored settings, ask for. Raises `BadInput` if there is none."""
+        """The mode that the user's options ask for. Raises `BadInput` if there is none."""
         return Mode()
+
+    def mode_of(self, identity: Identity) -> Mode:
+        """A stored run's mode. Unless a game says otherwise, its settings read as options."""
+        return self.mode(identity.settings)
 
     @abstractmethod
     def referee(self, context: RefereeContext) -> Referee[B, R]:
@@ -167,7 +172,7 @@ AnyGame = Game[Any, Any, Any]
 
 def check_options(game: AnyGame, options: Mapping[str, Any]) -> None:
     if unknown := options.keys() - {option.name for option in game.options}:
-        raise BadInput(f"--{min(unknown).replace('_', '-')} is not an option of {game.title}.")
+        raise BadInput(f"{flag(min(unknown))} is not an option of {game.title}.")
 
 
 @cache
@@ -189,7 +194,29 @@ def plug_in_guard(name: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        remark(f"The plug-in {name} does not load ({excerpt(repr(error))}). Mend or uninstall it.")
+        from multiprocessing import parent_process
+
+        if not parent_process():  # a worker's parent has said so
+            remark(f"The plug-in {name} does not load ({excerpt(repr(error))}), and is left out.")
+
+
+def pages_of(game: AnyGame) -> "Pages[Any, Any] | None":
+    return _optional_part(game, "pages")  # type: ignore[no-any-return]
+
+
+def arena_of(game: AnyGame) -> "Arena | None":
+    return _optional_part(game, "arena")  # type: ignore[no-any-return]
+
+
+@cache
+def _optional_part(game: AnyGame, name: str) -> Any:
+    """One that does not load is left out, and the game keeps its plain table."""
+    with plug_in_guard(f"{game.name}'s {name}()"):
+        part = getattr(game, name)()
+        if part and not isinstance(part, resolve_name(f"arcadebench.contract.{name}:{name.title()}")):
+            raise TypeError(f"it is not of arcadebench.contract.{name}")
+        return part
+    return None
 
 
 def find_game(name: str) -> AnyGame:

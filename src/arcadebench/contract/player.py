@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
@@ -144,7 +144,8 @@ class Player:
     route: Route
     base_url: str | None = None
     fingerprint: str | None = None  # of whatever else decides who answers, such as a python: file
-    earlier_fingerprint: str | None = None  # the coarser one under which the first release stored its runs
+    earlier_fingerprints: Sequence[str | None] = ()  # under which older releases stored its runs, the first's last
+    attributes: Mapping[str, str] = {}  # a hash of each value that is outside the fingerprint, and may matter
     method: str | None = None  # how it puts a request to its model, with a version, if that is the player's own doing
     hardware: str | None = None  # that its model runs on, if it knows that once it is open
     tell: Callable[[str], None] = staticmethod(lambda text: None)  # a line for the user; the harness sets it

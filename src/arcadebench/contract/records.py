@@ -37,7 +37,7 @@ class Suite(Struct, frozen=True, omit_defaults=True):
 
 
 class Versions(NamedTuple):
-    """Each selects code: the engine with its boards, the request's text, and how a reply is read."""
+    """Each selects code: the engine, the request's text, and how a reply is read."""
 
     rules: int = 1
     prompt: int = 1
@@ -57,7 +57,7 @@ class Identity(Struct, frozen=True, kw_only=True, omit_defaults=True):
     settings: dict[str, str] = {}  # the mode's
     effort: Label | None = None
     max_tokens: int | None = None
-    sampling: dict[Literal["temperature", "top_p", "extra_body"], Any] = {}  # those that the user gave
+    sampling: dict[str, Any] = {}  # those of the sampling options that the user gave
     player_hash: Label | None = None
     route: Route = "local"
     adapted: bool = False

@@ -67,6 +67,10 @@ class Scorer(Generic[S]):
         """The ranks of rows that are already sorted."""
         return stats.tied_ranks(summaries, lambda first, other: self.merit(first) == self.merit(other))
 
+    def difference(self, first: Sequence[S], second: Sequence[S], *, paired: bool) -> stats.Difference | None:
+        """First minus second, for a game with a measure of its own. Paired results are of the same boards, in order."""
+        return None
+
     def unpaired_difference(self, first: Sequence[float], second: Sequence[float]) -> stats.Difference:
         """First minus second, from the scores of two different sets of boards."""
         return stats.unpaired_difference(first, second)

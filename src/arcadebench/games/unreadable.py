@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from arcadebench.contract.player import Answer, Player, Prompt, Request
 from arcadebench.contract.referee import RefereeContext, Stopped
-from arcadebench.util.reasoning import without_any_reasoning
+from arcadebench.reading.reasoning import without_any_reasoning
+from arcadebench.reading.tokens import without_thinking
 from arcadebench.util.text import excerpt
 
 FIRST_ANSWERS = 4
@@ -35,9 +36,8 @@ def set_up_fault(player: Player, exchanges: Sequence[tuple[Request, Answer]]) ->
 
 def _is_only_reasoning(answer: Answer) -> bool:
     thought = answer.reasoning or answer.text.strip()
-    return (
-        answer.stop == "ok" and bool(thought) and not answer.choice and not without_any_reasoning(answer.text).strip()
-    )
+    said = without_any_reasoning(without_thinking(answer.text)).strip()
+    return answer.stop == "ok" and bool(thought) and not answer.choice and not said
 
 
 class FirstReplies:

@@ -96,7 +96,8 @@ def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
     ours, theirs = board_scores(ones), board_scores(others)
     gaps = [Gap(*scores) for scores in zip(by_board(ones), ours, theirs, strict=True)] if paired else []
     leads = [gap.first - gap.second for gap in gaps]
-    measured = sign_flip(leads) if paired else first.scorer.unpaired_difference(ours, theirs)
+    measured = first.scorer.difference(ones, others, paired=paired)
+    measured = measured or (sign_flip(leads) if paired else first.scorer.unpaired_difference(ours, theirs))
     boards, games = min(len(ours), len(theirs)), min(len(ones), len(others))
     is_settled = measured.interval is not None and not measured.interval[0] <= 0 <= measured.interval[1]
     more_games = None if is_settled else _more_games(measured, games)

@@ -54,7 +54,7 @@ class Row:
 
     def document(self) -> dict[str, Any]:
         run, identity = self.run, self.run.identity
-        return {
+        own = {
             "rank": self.rank,
             "name": self.name,
             **self.summary,
@@ -71,9 +71,9 @@ class Row:
             "trained": run.trained,
             "adapted": identity.adapted,
             "suite": str(identity.suite),
-            **run.mode.described,
-            "date": run.date.date().isoformat() if run.date else None,
         }
+        date = run.date.date().isoformat() if run.date else None
+        return own | run.mode.described | own | {"date": date}  # no setting may pose as a figure
 
 
 def leaderboard_modes(game: AnyGame, runs: Sequence[Run]) -> list[Mode]:

@@ -17,10 +17,10 @@ from arcadebench.leaderboard.entry_files import check_files, is_litter
 from arcadebench.leaderboard.entry_names import is_taken, name_fault
 from arcadebench.leaderboard.ranking import unranked_reason
 from arcadebench.store.identity import slug
-from arcadebench.store.load import STANDINGS, load_run
+from arcadebench.store.load import load_run
 from arcadebench.store.manifest import read_manifest
 from arcadebench.store.medians import Scorers
-from arcadebench.store.recordings import Verified, sha256
+from arcadebench.store.recordings import STANDINGS, Verified, sha256
 from arcadebench.store.run import Run
 
 _VARIED = 5  # different latencies in one game

@@ -43,9 +43,9 @@ def submit(
     submission = Submission(checked_name("--name", name), checked_name("--by", by), now(), url, trained)
     if url is not None:
         check_url(url)
-    scorers, hashes = Scorers(), {}
+    scorers, hashes, standing = Scorers(), {}, "official" if official else "self-reported"
     with tempfile.TemporaryDirectory() as scratch:
-        (copy := Path(scratch, "copy")).mkdir()
+        (copy := Path(scratch, standing, "copy")).mkdir(parents=True)
 
         def write_public(verified: Verified) -> None:
             content = msgspec.json.encode(_public_recording(verified.replay.recording))
@@ -56,7 +56,7 @@ def submit(
         if run.foreign or not run.path.is_dir():
             raise BadInput(f"{path}: is not a run's folder. A submission in another format is copied in as it is.")
         check_rankable(run)
-        folder = to / ("official" if official else "self-reported") / entry_name(run, submission.name)
+        folder = to / standing / entry_name(run, submission.name)
         if folder.exists():  # names in other scripts may differ only in what a folder's name leaves out
             folder = folder.with_name(f"{folder.name}-{sha256(submission.name.encode())[:8]}")
         if folder.exists():
@@ -117,7 +117,8 @@ def _public_manifest(manifest: Manifest, submission: Submission, hashes: dict[Sl
     if hashes.keys() != manifest.finished.keys():
         raise Refused("The run is still playing, or was killed. Run its command once more, then submit it.")
     public = msgspec.convert(scrubbed(msgspec.to_builtins(manifest)), Manifest)
-    public.identity, public.exact_player, public.submission = public_identity(manifest.identity), None, submission
+    public.identity, public.submission = public_identity(manifest.identity), submission
+    public.exact_player = public.attributes = None
     for slot, attempt in public.finished.items():
         assert slot is not None
         attempt.sha256 = hashes[slot]

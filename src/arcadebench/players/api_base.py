@@ -1,17 +1,18 @@
 """What players behind a model API share: a model's name, an address, a key, a price and a request's form."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from arcadebench.contract.player import Advice, Answer, Failure, NewForm, Prompt, Transient, rough_tokens
+from arcadebench.options import RunOptions
+from arcadebench.options.extra_body import merged, sets_the_format
 from arcadebench.players import forms
-from arcadebench.players.extra_body import merged, sets_the_format
 from arcadebench.players.forms import DEFAULT_MAX_TOKENS, Shaped
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import Connection, HttpPlayer, Response
 from arcadebench.players.http.credentials import Service, find_access
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE
-from arcadebench.players.options import PlayerOptions
 from arcadebench.players.pricing.prices import Prices
 from arcadebench.players.pricing.tokens import IMAGE_TOKENS
 
@@ -30,13 +31,13 @@ class ApiPlayer(HttpPlayer):
     route_path = ""  # follows the base
     key_header = "authorization"
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions, usual: Service | None) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None) -> None:
         self.spec, self.model, self.options = f"{kind}:{model}", model, options
         self.access = find_access(kind, usual, options)
         self.base = self.base_of(self.access.base)
         service = self.access.service
         self.base_url = None if usual and self.base.shown == usual.url else self.base.shown
-        self.fingerprint, self.earlier_fingerprint = self.base.fingerprint, self.base.earlier_fingerprint
+        self.fingerprint, self.earlier_fingerprints = self.base.fingerprint, [self.base.earlier_fingerprint]
         self.route = "local" if self.base.is_local and not service else "API"
         self.paid = bool(service) or (self.route == "API" and self.access.key is not None)
         self.pricing: Prices = Prices(self.spec, options.prices, model, service.price_list if service else None)
@@ -55,13 +56,14 @@ class ChatApi(ApiPlayer):
     optional_parts: frozenset[str] = frozenset()  # of the table of forms, those that only some protocols send
     always_streams = False
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions, usual: Service | None) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None) -> None:
         super().__init__(kind, model, options, usual)
         self.form = {}
         makers = (kind, model.partition("/")[0], self.pricing.price_list)
         self.image_tokens = next((IMAGE_TOKENS[maker] for maker in makers if maker in IMAGE_TOKENS), self.image_tokens)
         self.advice = _OWN_SERVER_ADVICE if kind == "chat" else _HOSTED_ADVICE
-        self._extra: dict[str, Any] = options.sampling.get("extra_body", {})
+        self._sampling = options.sampling
+        self._extra: dict[str, Any] = self._sampling.pop("extra_body", {})
         self._takes_schema = not sets_the_format(self._extra)
         self._schema_has_worked = False
 
@@ -71,14 +73,11 @@ class ChatApi(ApiPlayer):
     def describe_form(self) -> str:
         return forms.describe(self.form)
 
-    def with_sampling(self, body: dict[str, Any], names: tuple[str, str] = ("temperature", "top_p")) -> dict[str, Any]:
-        """`names` are the provider's paths for the two numbers."""
-        for option, path in zip(("temperature", "top_p"), names, strict=True):
-            if (value := self.options.sampling.get(option)) is not None:
-                for name in reversed(path.split(".")):
-                    value = {name: value}
-                body = merged(body, value)
-        return merged(body, self._extra)
+    def with_sampling(
+        self, body: dict[str, Any], spelling: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    ) -> dict[str, Any]:
+        """`spelling` turns the sampling options, by their own names, into the provider's fields."""
+        return merged(merged(body, spelling(self._sampling) if self._sampling else {}), self._extra)
 
     async def reply(self, prompt: Prompt) -> Answer:
         shaped, insists_on_stream = self._shape(prompt), self.form.get("stream") == "always"

@@ -5,6 +5,7 @@ from typing import Any
 
 from arcadebench.contract.player import Answer, Stop, Transient
 from arcadebench.errors import BadInput
+from arcadebench.options import EFFORTS, RunOptions
 from arcadebench.players.api_base import ChatApi
 from arcadebench.players.forms import Shaped
 from arcadebench.players.http.client import Response
@@ -12,7 +13,6 @@ from arcadebench.players.http.credentials import OPENROUTER, Service
 from arcadebench.players.http.errors import raise_if_error
 from arcadebench.players.http.parsing import billed, dig, objects, quoted, text_or_none, version
 from arcadebench.players.http.streams import content_text, fold_completion
-from arcadebench.players.options import EFFORTS, PlayerOptions
 from arcadebench.util.text import excerpt
 
 _STOPS: dict[str, Stop] = {
@@ -27,7 +27,7 @@ class ChatServer(ChatApi):
     optional_parts = frozenset({"limit field", "stream options"})
     _stream_has_worked = False
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions, usual: Service | None = None) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None = None) -> None:
         options.check_effort(f"{kind}:", EFFORTS)
         super().__init__(kind, model, options, usual)
 
@@ -61,7 +61,7 @@ class ChatServer(ChatApi):
 
 
 class OpenRouter(ChatServer):
-    def __init__(self, kind: str, model: str, options: PlayerOptions) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
         if "/" not in model:
             raise BadInput(f"OpenRouter's models start with their maker. Write openrouter:MAKER/{model}.")
         super().__init__(kind, model, options, OPENROUTER)

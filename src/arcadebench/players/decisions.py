@@ -4,19 +4,19 @@ import json
 from typing import Any
 
 from arcadebench.contract.player import Advice, Answer, Question
+from arcadebench.options import SAMPLING, RunOptions
 from arcadebench.players.api_base import ApiPlayer
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import CHOICE_BODY_S
 from arcadebench.players.http.credentials import OPENAI, TYPESAFE, Service
 from arcadebench.players.http.errors import raise_if_error
 from arcadebench.players.http.parsing import dig, objects, read_answer
-from arcadebench.players.options import SAMPLING, PlayerOptions
 
 
 class DecisionPlayer(ApiPlayer):
     advice = Advice(choose="Check that the model is a decision model, and that the address speaks this protocol.")
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions, usual: Service) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions, usual: Service) -> None:
         options.refuse(f"{kind}:, which only chooses", "effort", "max_tokens", *SAMPLING)
         super().__init__(kind, model, options, usual)
 
@@ -42,7 +42,7 @@ class DecisionPlayer(ApiPlayer):
 class SystemOne(DecisionPlayer):
     route_path = "/v1/systemone"
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
         super().__init__(kind, model, options, TYPESAFE)
 
     def base_of(self, given: Address) -> Address:
@@ -52,7 +52,7 @@ class SystemOne(DecisionPlayer):
 class OpenAIDecisions(DecisionPlayer):
     route_path = "/decisions"
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
         super().__init__(kind, model, options, OPENAI)
         if self.pricing.price_list == OPENAI.price_list:
             self.pricing.price_list = "openai-decisions"  # the chat list would charge for output

@@ -1,11 +1,11 @@
 """`http://...`: the user's own endpoint."""
 
 from arcadebench.contract.player import Advice, Answer, Prompt, Question
+from arcadebench.options import SAMPLING, RunOptions
 from arcadebench.players.http.address import parse_address
 from arcadebench.players.http.client import CHOICE_BODY_S, Connection, HttpPlayer
 from arcadebench.players.http.credentials import named_key, optional_key
 from arcadebench.players.http.parsing import read_answer
-from arcadebench.players.options import SAMPLING, PlayerOptions
 from arcadebench.players.pricing.prices import Prices
 
 TOKEN_VARIABLE = "BENCH_ENDPOINT_TOKEN"
@@ -20,14 +20,14 @@ class Endpoint(HttpPlayer):
         cut_prompt="Give the model behind the endpoint the whole request, and a context that holds it.",
     )
 
-    def __init__(self, url: str, options: PlayerOptions) -> None:
+    def __init__(self, url: str, options: RunOptions) -> None:
         options.refuse("an endpoint", "base_url", "effort", "max_tokens", *SAMPLING)
         address = parse_address(url)
         self.spec = address.shown
         self.pricing = Prices(self.spec, options.prices)
         key = named_key(options.api_key_env) if options.api_key_env else optional_key(TOKEN_VARIABLE)
         self.connection = Connection(address, key, options.api_key_env or TOKEN_VARIABLE)
-        self.fingerprint, self.earlier_fingerprint = address.fingerprint, address.earlier_fingerprint
+        self.fingerprint, self.earlier_fingerprints = address.fingerprint, [address.earlier_fingerprint]
         self.route = "local" if address.is_local else "API"
 
     async def choose(self, question: Question) -> Answer:

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from arcadebench.contract.player import Call, Player
 from arcadebench.errors import BadInput
-from arcadebench.players.options import PlayerOptions
+from arcadebench.options import RunOptions
 from arcadebench.players.python.in_process import Function
 from arcadebench.util.text import excerpt
 
@@ -26,7 +26,7 @@ _KINDS = (
 _BARE_ADDRESS = re.compile(r"(localhost|[\d.]{7,}|\[[\da-f:]+\])(:\d+)?(/.*)?|[\w.-]+:\d{2,5}(/.*)?", re.IGNORECASE)
 
 
-def make_player(spec: str | Function, options: PlayerOptions, call: Call) -> Player:
+def make_player(spec: str | Function, options: RunOptions, call: Call) -> Player:
     """Refuses, before anything runs, a player that lacks its key or cannot make this call."""
     if callable(spec):
         from arcadebench.players.python.in_process import FunctionPlayer
@@ -54,7 +54,7 @@ def make_player(spec: str | Function, options: PlayerOptions, call: Call) -> Pla
     return _model_player(kind, target.strip(), options, call)
 
 
-def _model_player(kind: str, model: str, options: PlayerOptions, call: Call) -> Player:
+def _model_player(kind: str, model: str, options: RunOptions, call: Call) -> Player:
     if not model or not model.isprintable() or "://" in model:
         raise BadInput(f"{kind}: needs a model's name, as in {kind}:MODEL. An address goes in --base-url.")
     if kind in _DECISION_KINDS and call == "reply":

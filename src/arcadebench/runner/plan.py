@@ -3,30 +3,19 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args, get_origin
-
-import msgspec
+from typing import Any, get_origin
 
 from arcadebench.contract.game import AnyGame, find_game, installed_games, repeated
 from arcadebench.errors import BadInput
-from arcadebench.runner.options import MODEL_OPTIONS, Entrant, RunOptions, is_reference, plain
+from arcadebench.options import KINDS, MODEL_OPTIONS, RunOptions, plain, typed
+from arcadebench.runner.entrants import Entrant, is_reference
 from arcadebench.util.files import MB, read_bounded
 from arcadebench.util.text import excerpt
 
 MAX_PLAN_BYTES = 1 * MB
 MAX_PLAYERS = 100
-
-_TYPES: dict[str, Any] = {
-    **dict.fromkeys(("game", "player", "out", "prices", "name", "suite", "base_url", "api_key_env", "effort"), str),
-    **dict.fromkeys(("games", "repeats", "parallel", "max_tokens"), int),
-    **dict.fromkeys(("temperature", "top_p", "timeout", "max_cost"), float),
-    "fresh": bool,
-    "extra_body": dict | str,
-}
-_TYPE_WORDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
 
 
 def read_plan(plan: Mapping[str, Any] | str | os.PathLike[str]) -> list[Entrant]:
@@ -96,32 +85,14 @@ def _paths_from(folder: Path, game: AnyGame, options: Mapping[str, Any]) -> dict
 
 def _checked(table: Mapping[str, Any], where: str) -> dict[str, Any]:
     """Refuses an unknown key or a wrong type. In a dict, None leaves an option unset."""
-    known = [*_TYPES.items(), *((each.name, each.type) for game in installed_games().values() for each in game.options)]
+    known: dict[str, list[Any]] = {"game": [str], "player": [str], **KINDS}
+    for option in (option for game in installed_games().values() for option in game.options):
+        known[option.name] = [*known.get(option.name, ()), option.type]
     checked = {}
     for key, given in table.items():
-        kinds = [kind for name, kind in known if name == key]
-        if not kinds:
-            (nearest,) = difflib.get_close_matches(str(key).lower()[:80], dict(known), n=1, cutoff=0)
+        if key not in known:
+            (nearest,) = difflib.get_close_matches(str(key).lower()[:80], known, n=1, cutoff=0)
             raise BadInput(f"{where}: there is no key {excerpt(repr(key), 80)}. The nearest is {nearest}.")
-        if given is None or (key == "player" and callable(given)):
-            checked[key] = given
-            continue
-        value = os.fspath(given) if isinstance(given, os.PathLike) else plain(given)
-        for kind in _accepted(kinds):
-            with suppress(msgspec.ValidationError):
-                checked[key] = msgspec.convert(value, kind)
-                break
-        else:
-            raise BadInput(f"{where}: {key} must be {_in_words(kinds[0])}.")
+        is_as_given = given is None or (key == "player" and callable(given))
+        checked[key] = given if is_as_given else typed(f"{where}: {key}", plain(given), known[key])
     return checked
-
-
-def _accepted(kinds: Iterable[Any]) -> list[Any]:
-    """A repeatable option may be given one bare value."""
-    return [form for kind in kinds for form in (kind, *(get_args(kind) if get_origin(kind) is list else ()))]
-
-
-def _in_words(kind: Any) -> str:
-    if get_origin(kind) is list:
-        return f"{_in_words(get_args(kind)[0])}, or a list of those"
-    return " or ".join(_TYPE_WORDS.get(part, str(part)) for part in get_args(kind) or [kind])

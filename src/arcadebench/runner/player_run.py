@@ -12,15 +12,15 @@ from arcadebench.contract.records import Origin, Slot, Versions
 from arcadebench.contract.referee import Aborted, Referee, RefereeContext, Stopped
 from arcadebench.runner.budget import Budget, CapReached, Meter
 from arcadebench.runner.client import JournalClient, SharedClient
+from arcadebench.runner.entrants import PlannedRun
 from arcadebench.runner.forecast import Forecast
-from arcadebench.runner.options import PlannedRun
 from arcadebench.runner.progress import Status
 from arcadebench.store.load import run_from
 from arcadebench.store.manifest import AttemptOutcome, now
 from arcadebench.store.medians import Scorers
 from arcadebench.store.run import Run
 from arcadebench.store.writer import RunFolder
-from arcadebench.util.text import count, redact
+from arcadebench.util.text import count, excerpt, redact
 
 MOST_ABORTS = 3
 _FOUND = {
@@ -63,7 +63,7 @@ class PlayerRun:
             advice = " If the model has changed since, use --fresh." if self.planned.player else ""
             self.tell(f"Reused {count(self._reused, 'game')}, played from {first:%Y-%m-%d %H:%M}{model}.{advice}")
         if self.planned.player:
-            self._tell_of_upgrades(self.planned.player)
+            self._tell_of_changes(self.planned.player)
         if saved := sum(journal.progress for journal in folder.journals.values()):
             self.tell(f"Going on from {count(saved, 'saved answer')} in {count(len(folder.journals), 'open game')}.")
         if folder.manifest.finished.keys() & set(self.waiting):
@@ -74,7 +74,7 @@ class PlayerRun:
         if folder.journals:  # the games that finished beside them were the short ones
             self._waves = dict.fromkeys([*folder.played, *filter(None, folder.journals), Slot(1, 0)], -1)
 
-    def _tell_of_upgrades(self, player: Player) -> None:
+    def _tell_of_changes(self, player: Player) -> None:
         manifest = self.folder.manifest
         versions = zip(Versions._fields, manifest.versions, self.folder.newest, strict=True)
         if older := [
@@ -85,6 +85,16 @@ class PlayerRun:
             self.tell(
                 f"The run in {self.folder.path} was stored by an older release, which did not tell this player from "
                 "others that differ only in their arguments or query. If it is another's, use --fresh."
+            )
+        if manifest.attributes is None or not (manifest.finished or self.folder.journals):
+            manifest.attributes = dict(player.attributes) or None
+        # One that only playing sets is missing from a new object.
+        if changed := [
+            name for name, old in (manifest.attributes or {}).items() if player.attributes.get(name, old) != old
+        ]:
+            self.tell(
+                f"This player differs from the one that began the run in {excerpt(', '.join(changed))}. "
+                "If that makes it another player, use --fresh or another --name."
             )
 
     @asynccontextmanager

@@ -11,7 +11,7 @@ from arcadebench.contract.records import Slot
 from arcadebench.contract.referee import Stopped
 from arcadebench.errors import ArcadeError
 from arcadebench.runner.budget import Budget, CapReached, Unpriced
-from arcadebench.runner.options import Entrant, labels, prepare
+from arcadebench.runner.entrants import Entrant, labels, prepare
 from arcadebench.runner.player_run import PlayerRun
 from arcadebench.runner.progress import Watcher, with_total
 from arcadebench.store.medians import Scorers

@@ -19,8 +19,6 @@ _KEY_ROUNDS = 200_000
 def plan_boards(
     game: AnyGame, options: Mapping[str, Any], games: int | None, phrase: str | None
 ) -> tuple[Suite, list[Any]]:
-    if games is not None and not 1 <= games <= MAX_GAMES:
-        raise BadInput(f"--games must be 1 to {MAX_GAMES:,}, not {games}.")
     if custom := game.custom_boards(options):
         if phrase is not None:
             raise BadInput("--suite draws its own boards, so it cannot be used with boards that you name.")

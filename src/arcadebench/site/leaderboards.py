@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from arcadebench.contract.game import AnyGame
+from arcadebench.contract.game import AnyGame, pages_of
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.scorer import Scorer
@@ -96,7 +96,7 @@ class Leaderboard:
 
     @cached_property
     def pages(self) -> Pages[Any, Any] | None:
-        pages = self.game.pages()
+        pages = pages_of(self.game)
         return pages and pages.in_mode(self.mode)
 
     @property

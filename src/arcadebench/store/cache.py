@@ -25,7 +25,7 @@ from arcadebench.contract.game import find_game, installed_games
 from arcadebench.contract.records import Result
 from arcadebench.contract.replay import AnyReplay
 from arcadebench.errors import Refused
-from arcadebench.store.recordings import MAX_RECORDING_BYTES, Played, Verified, sha256, verify_recording
+from arcadebench.store.recordings import MAX_RECORDING_BYTES, Played, Verified, is_submitted, sha256, verify_recording
 from arcadebench.util.files import MB
 
 MAX_CACHE_BYTES = 2000 * MB
@@ -151,7 +151,7 @@ def _recording_key(path: Path) -> str | None:
     """None if the file is one for `verify_recording` to refuse."""
     with suppress(OSError):
         if stat.S_ISREG((found := path.stat()).st_mode) and found.st_size <= MAX_RECORDING_BYTES:
-            return f"recording {path.name!r} {sha256(path.read_bytes())}"
+            return f"recording {path.name!r} {is_submitted(path)} {sha256(path.read_bytes())}"
     return None
 
 

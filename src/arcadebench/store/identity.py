@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
@@ -10,15 +11,11 @@ from msgspec.structs import replace
 
 from arcadebench.contract.records import MAX_NAME_CHARS, Identity
 from arcadebench.errors import BadInput
+from arcadebench.options import OPTIONS
+from arcadebench.util.text import flag
 
-_WORDS = {
-    "player_hash": "the player's code, query or weights",
-    "name": "--name",
-    "max_tokens": "--max-tokens",
-    "effort": "--effort",
-    "temperature": "--temperature",
-    "top_p": "--top-p",
-    "extra_body": "--extra-body",
+_WORDS = {name: flag(name) for name in OPTIONS if name != "suite"} | {
+    "player_hash": "the player's code, query or weights"
 }
 
 
@@ -38,12 +35,12 @@ def default_folder(identity: Identity) -> Path:
     return Path("runs", identity.game, f"{slug(identity.label.removeprefix('http://')) or 'run'}-{digest}")
 
 
-def earlier_identities(identity: Identity, earlier_hash: str | None) -> list[Identity]:
+def earlier_identities(identity: Identity, earlier_hashes: Sequence[str | None]) -> list[Identity]:
     """Each identity under which an older release may have stored this run, newest first."""
     versions = product(range(identity.rules_version, 0, -1), range(identity.prompt_version, 0, -1))
     return [
         replace(identity, rules_version=rules, prompt_version=prompt, player_hash=player_hash)
-        for (rules, prompt), player_hash in product(versions, dict.fromkeys((identity.player_hash, earlier_hash)))
+        for (rules, prompt), player_hash in product(versions, dict.fromkeys((identity.player_hash, *earlier_hashes)))
     ][1:]
 
 

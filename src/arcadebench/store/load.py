@@ -12,7 +12,16 @@ from arcadebench.errors import BadInput, Refused
 from arcadebench.store.journal import read_journals
 from arcadebench.store.manifest import MANIFEST, Manifest, read_manifest
 from arcadebench.store.medians import Scorers
-from arcadebench.store.recordings import Played, Reader, Verified, game_of, recording_paths, sha256, verify_recording
+from arcadebench.store.recordings import (
+    STANDINGS,
+    Played,
+    Reader,
+    Verified,
+    game_of,
+    recording_paths,
+    sha256,
+    verify_recording,
+)
 from arcadebench.store.run import Run, Standing
 
 # Sees each recording while it is in memory. Its run may still be refused afterwards.
@@ -20,9 +29,6 @@ Visitor = Callable[[Verified], None]
 
 _PLAYED_AGAIN = "a finished game was removed and played again"
 _JOURNAL_LOST = "the journal of an open game was removed"
-
-
-STANDINGS = ("official", "self-reported")
 
 
 def leaderboard_of(path: Path) -> Path | None:
@@ -122,7 +128,7 @@ def _replay_all(paths: Iterable[Path], visit: Visitor | None, read: Reader) -> l
 
 def _new_run(path: Path, identity: Identity, versions: Versions, scorers: Scorers, **fields: Any) -> Run:
     game = game_of(path, identity, versions)
-    return Run(path, game, scorers.of(game, game.mode(identity.settings), identity.suite), identity, **fields)
+    return Run(path, game, scorers.of(game, game.mode_of(identity), identity.suite), identity, **fields)
 
 
 def run_from(folder: Path, manifest: Manifest, games: list[Played], spend: Spend, scorers: Scorers) -> Run:

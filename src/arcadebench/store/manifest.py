@@ -86,6 +86,7 @@ class Manifest(Struct, kw_only=True, omit_defaults=True):
     harness_version: Label
     reader_version: int = 1
     exact_player: Label | None = None  # the player's hash, where the identity's may be an older and coarser one
+    attributes: dict[str, str] | None = None  # the player's, when the run began
     model: Label | None = None  # the version that answered
     form: dict[str, str] = {}  # how requests differ from the usual ones, since the server refused those
     submission: Submission | None = None

@@ -14,11 +14,13 @@ from arcadebench.contract.likeness import Likeness
 from arcadebench.contract.records import FORMAT, Identity, Origin, Recording, Result, Slot, Versions
 from arcadebench.contract.replay import AnyReplay
 from arcadebench.errors import ArcadeError, BadInput, Refused
+from arcadebench.options import SAMPLING
 from arcadebench.util.files import MB, decode, read_bounded, read_head
 from arcadebench.util.text import excerpt
 
 MAX_RECORDING_BYTES = 256 * MB
 RECORDING_SUFFIX = ".json.gz"
+STANDINGS = ("official", "self-reported")
 _COPY_MARK = re.compile(r"^Copy of |(?: ?\([^()]*\)|(?: -)? copy| \d+)+(?=\.)", re.IGNORECASE)
 
 
@@ -32,7 +34,7 @@ class Played:
     sha256: str
     foreign: bool = False
     read_differently: bool = False  # by the newest reader
-    likeness: Likeness = field(default_factory=Likeness)
+    likeness: Likeness = field(default_factory=Likeness)  # only of a submitted game
 
     @property
     def name(self) -> str:
@@ -60,11 +62,13 @@ def game_of(path: Path, identity: Identity, versions: Versions) -> AnyGame:
     if game is None:
         raise BadInput(f"{path}: is of the game {identity.game[:40]!r}, which is not installed.")
     try:
-        mode = game.mode(identity.settings)
+        mode = game.mode_of(identity)
     except BadInput as error:
         raise Refused(f"{path}: its settings are no mode of {game.title}. {error}") from None
     if mode.settings != identity.settings:
         raise Refused(f"{path}: its settings, {excerpt(str(identity.settings))}, are no mode of {game.title}.")
+    if unknown := identity.sampling.keys() - SAMPLING:
+        raise BadInput(f"{path}: has the unknown sampling option {min(unknown)!r:.40}. Upgrade arcadebench.")
     for kind, theirs, ours in zip(Versions._fields, versions, mode.known(adapted=identity.adapted), strict=True):
         if theirs not in ours:
             raise BadInput(
@@ -95,11 +99,15 @@ def verify_content(path: Path, content: bytes) -> Verified:
 
 def played_game(game: AnyGame, replay: AnyReplay, path: Path, digest: str, *, foreign: bool = False) -> Played:
     origin = replay.recording.origin
-    newest = game.mode(origin.identity.settings).newest(adapted=origin.identity.adapted).reader
+    newest = game.mode_of(origin.identity).newest(adapted=origin.identity.adapted).reader
     differs = origin.reader_version < newest and replay.is_read_differently_by(newest)
-    return Played(
-        path, origin, replace(replay.result, repeat=origin.repeat), digest, foreign, differs, replay.likeness()
-    )
+    likeness = replay.likeness() if foreign or is_submitted(path) else Likeness()
+    return Played(path, origin, replace(replay.result, repeat=origin.repeat), digest, foreign, differs, likeness)
+
+
+def is_submitted(path: Path) -> bool:
+    """Whether it lies among submissions, the only place where copies are looked for."""
+    return any(name in STANDINGS for name in path.absolute().parent.parts)
 
 
 def check_recording(game: AnyGame, recording: Recording) -> AnyReplay:

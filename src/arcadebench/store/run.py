@@ -64,7 +64,7 @@ class Run:
 
     @property
     def mode(self) -> Mode:
-        return self.game.mode(self.identity.settings)
+        return self.game.mode_of(self.identity)
 
     @property
     def games(self) -> list[dict[str, Any]]:

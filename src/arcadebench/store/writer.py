@@ -97,7 +97,7 @@ class RunFolder:
     @property
     def newest(self) -> Versions:
         """The versions under which a new run would start."""
-        return self._game.mode(self._identity.settings).newest(adapted=self._identity.adapted)
+        return self._game.mode_of(self._identity).newest(adapted=self._identity.adapted)
 
     @property
     def spend(self) -> Spend:

@@ -26,6 +26,10 @@ def shortened(text: str, limit: int) -> str:
     return f"{text[: limit // 2]}\n[{over:,} characters left out]\n{text[-limit // 2 :]}"
 
 
+def is_shortened(text: str) -> bool:
+    return " characters left out]\n" in text
+
+
 def spreadsheet_cell(value: object) -> object:
     """A spreadsheet runs a text cell that starts like a formula, unless a quote comes first."""
     if not isinstance(value, str):
@@ -44,6 +48,10 @@ def redact(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, "[secret]")
     return text
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
 
 
 def count(number: int, noun: str) -> str:

@@ -1,4 +1,6 @@
-"""Replies, by what reader version 2 must drive. A and B are the answer's two lines, and D is a second of draft."""
+"""Replies, by what the reader must drive. A and B are the answer's two lines, and D is a second of draft."""
+
+from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
 
 A, B = "t=0.5 throttle=1", "t=0.5 throttle=1 steer=-0.2"
 AB, D = f"{A}\n{B}", "t=0.5 brake=1\nt=0.5 brake=1"
@@ -248,6 +250,7 @@ SEVERAL = [
     f"{D}\n\n{AB}",
     f"```\n{D}\n```\n```\n{AB}\n```",
     f"{D}\nThe corridor is long.\n{AB}",
+    f"{A}\n\n{B}\n\n{A}\n\nt=0.5 brake=1",
     f"t=0.4 brake=1\nt=0.3 brake=1\nAlternatively:\n{A}",
     f"{D}\nActually, in the next turn:\n{AB}",
 ]
@@ -259,4 +262,71 @@ WITHDRAWN = [
     f"{D}\nWait, that is wrong.",
     f"{D}\nWait, better:\nt=0.5 throttle=full",
     f"{D}\nActually, use {A} instead.",
+]
+
+LENGTHS = {  # the limits, a wrong answer and the right one
+    "short": (PAUSED, "t=0.3 throttle=1 steer=-1", "t=0.3 throttle=1 steer=1"),
+    "whole": (PAUSED, D, AB),
+    "real time": (REAL_TIME, "t=2 throttle=1 steer=-0.4", "t=2 throttle=1 steer=0.4"),
+    "whole real time": (REAL_TIME, "t=6 brake=1", "t=6 throttle=1"),
+}
+_CORRECTIONS = [
+    "Sorry, I meant right. Corrected:",
+    "I meant right.",
+    "Wait, that hits the wall.",
+    "Actually, steer right:",
+    "My mistake.",
+    "Oops, make that:",
+    "Or better:",
+    "On second thought:",
+    "I'll go with this:",
+    "Let me do this instead:",
+]
+_ALTERNATIVES = [
+    "Or, if that is too tight:",
+    "Or:",
+    "Or, safer:",
+    "Alternatively, I could do this instead:",
+    "Otherwise:",
+    "If that is too tight:",
+    "Option B:",
+    "I could also try:",
+]
+_LATER_TURNS = ["Next turn I will do:", "Next turn:", "In my next reply:", "Plan for the next turn:", "Then next time:"]
+_THINKING = [
+    ("<|start_of_role|>reasoning<|end_of_role|>\n", "\n<|start_of_role|>assistant<|end_of_role|>", "<|end_of_text|>"),
+    ("<|im_start|>think\n", "<|im_end|>\n<|im_start|>answer\n", "<|im_end|>"),
+    ("<|header_start|>analysis<|header_end|>\n", "<|eot|><|header_start|>assistant<|header_end|>\n", "<|eot|>"),
+    ("<role>THOUGHT</role>", "<role>ASSISTANT</role>", ""),
+    ("[|role|]scratchpad[|body|]", "[|role|]final[|body|]", ""),
+    ("<|ponder|>", "<|/ponder|>", ""),
+    ("<|begin_of_musing|>\n", "\n<|end_of_musing|>\n", ""),
+]
+OF_ANY_LENGTH = [  # the reply, what is driven, and the remark
+    *((f"{{left}}\n{words}\n{{right}}", "{right}", "DRAFT") for words in _CORRECTIONS),
+    *((f"{{right}}\n{words}\n{{left}}", "", "SEVERAL") for words in _ALTERNATIVES),
+    *((f"{{right}}\n{words}\n{{left}}", "{right}", "LATER") for words in _LATER_TURNS),
+    *((f"{opener}{{left}}{closer}{{right}}{end}", "{right}", None) for opener, closer, end in _THINKING),
+    ("{right}\n\nIf I sent\n{left}\nI would only stand still.", "{right}", "MENTIONED"),
+    ("If I sent\n{left}\nI would crash. So:\n{right}", "{right}", "MENTIONED"),
+    ("If I sent\n{right}\nI would reach the corner.", "{right}", None),
+    ("{right}\nand not\n{left}", "{right}", "MENTIONED"),
+    ("{left}\nOr:\n{left}\nNo, wait. Better:\n{right}", "{right}", "DRAFT"),
+    ("Final answer:\n{right}\nOr:\n{left}", "{right}", "LATER"),
+    ("{left}\nSorry, I meant right.", "", "WITHDRAWN"),
+    ("<|start_of_role|>reasoning<|end_of_role|>\n{left}", "", None),
+]
+STEP_BY_STEP = [
+    "",
+    "Then:",
+    "Wait, then turn:",
+    "Then steer left instead:",
+    "For the next turn, steer left:",
+    "For the next second:",
+    "Steer now, to be ready for the next reply:",
+    "If all goes well I am at (2,1), so turn:",
+    "I must steer now. Otherwise I hit the wall.",
+    "So my move is to turn:",
+    "For now, steer a little:",
+    "The wall is near, but the corner is not",
 ]

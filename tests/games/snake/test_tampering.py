@@ -63,6 +63,28 @@ def test_a_forgery_is_refused_naming_file_and_step(run, forge, refusal):
             verify(target)
 
 
+def chat_run(text):
+    player = Scripted(lambda body, _: (0.1, text("right" if "- right:" in body["prompt"] else "up")))
+    player.adapted = True
+    simulate("snake", player, games=1, clock="paused")
+    return recordings("run")[0]
+
+
+def test_a_chat_reply_must_read_as_its_recorded_choice(here):
+    with editing(path := chat_run(str)) as game:
+        game["steps"][2]["text"] = "I give up."
+    with pytest.raises(ArcadeError, match="step 2: the reply reads as None"):
+        verify(path)
+    with editing(path) as game:
+        game["origin"]["reader_version"] = 2  # such runs were accepted without this check
+    assert verify(path)
+
+
+def test_a_reply_that_was_shortened_after_it_was_read_verifies(here):
+    path = chat_run(lambda move: f'{"So. " * 5000}\n{{"choice": "{move}"}}\n{"So. " * 5000}')
+    assert "choice" not in read(path)["steps"][0]["text"] and verify("run")[0].games[0]["late"] == 0
+
+
 def test_an_edit_that_changes_nothing_is_accepted(run):
     with editing(recordings(run)[0]):
         pass

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from arcadebench.contract.player import Prompt
-from arcadebench.players.options import PlayerOptions
+from arcadebench.options import RunOptions
 from arcadebench.players.registry import make_player
 
 SOURCE = """
@@ -29,7 +29,7 @@ async def player_of(request, here):
     async def make(name):
         exec(SOURCE, functions := {"__name__": "model"})
         spec = f"python:model.py:{name}" if request.param == "in a child" else functions[name]
-        made.append(player := make_player(spec, PlayerOptions(), "reply"))
+        made.append(player := make_player(spec, RunOptions(), "reply"))
         await player.open()
         return player
 

@@ -8,7 +8,7 @@ from arcadebench.games.micromouse.drivers.baselines import BASELINES, random_seg
 from arcadebench.games.micromouse.drivers.pilot import Pilot
 from arcadebench.games.micromouse.engine.tape import Drive, Tape, tape_steps
 from arcadebench.games.micromouse.mazes.catalog import Track
-from arcadebench.games.micromouse.protocol.reply import read_reply
+from arcadebench.games.micromouse.protocol.reply import read_answer
 
 _STRETCH = 3  # holds
 _BLOCK = 6  # steps in a reply's shortest segment
@@ -39,7 +39,7 @@ def _reference_inputs(name: str, track: Track) -> Iterator[tuple[int, int]]:
     elif name == "teacher":
         drive = Drive(track.maze)
         for reply in takewhile(lambda _: not drive.docked, reference_replies(name, track, drive)):
-            for steps, controls in read_reply(reply).segments:
+            for steps, controls in read_answer(reply).segments:
                 yield from repeat((controls.throttle, controls.steer), drive.hold(controls, steps))
     else:
         drive, pilot = Drive(track.maze), Pilot(track.maze)

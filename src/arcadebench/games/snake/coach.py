@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import msgspec
 
-from arcadebench.contract.adapter import CHOICE_READERS, read_choice
+from arcadebench.contract.adapter import CHOICE_READERS, read_option
 from arcadebench.contract.coach import Coach
 from arcadebench.contract.player import Answer, Question
 from arcadebench.games.snake.baselines import planned_moves, safe_path, steps_to_own_track
-from arcadebench.games.snake.engine import CELLS, INSIDE, OFFSETS, Move, State
+from arcadebench.games.snake.engine import CELLS, INSIDE, MOVES_TOWARDS, OFFSETS, Move, State
 from arcadebench.games.snake.modes import QUESTIONS
 from arcadebench.games.snake.question import chosen_move
 from arcadebench.games.snake.review import SnakeReplay
@@ -47,7 +47,7 @@ def newest_question(state: State) -> Question:
 
 def read_move(state: State, reply: str) -> Move | None:
     """The move that the benchmark would take from a chat model's reply."""
-    return chosen_move(state, read_choice(newest_question(state), Answer(text=reply), max(CHOICE_READERS)))
+    return chosen_move(state, read_option(MOVES_TOWARDS[state.heading], Answer(text=reply), max(CHOICE_READERS)))
 
 
 def _judge(state: State, move: Move) -> float:

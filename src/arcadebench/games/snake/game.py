@@ -77,7 +77,7 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
         return Workload(calls=(STARVE_STEPS, MAX_STEPS), input_tokens=600, output_tokens=(1, 20))
 
     def replay(self, recording: SnakeRecording) -> SnakeReplay:
-        return SnakeReplay(recording, *verify(recording))
+        return SnakeReplay(recording, verify(recording))
 
     def read_foreign(self, path: Path, content: bytes) -> SnakeRecording | None:
         return opper.read_recording(path, content)

@@ -1,11 +1,10 @@
-"""Notes, while a game is verified, which baseline it plays like and whether it follows a simple rule."""
-
-from collections.abc import Iterator
+"""Which baseline a game plays like, and whether it follows a simple rule."""
 
 from arcadebench.contract.likeness import Likeness, sketch
 from arcadebench.games.snake.baselines import BASELINES, leaves_room
 from arcadebench.games.snake.engine import MAX_STEPS, MOVES, State, distance
-from arcadebench.games.snake.recording import Claim, Step
+from arcadebench.games.snake.recording import SnakeRecording, Step
+from arcadebench.games.snake.verification import walk
 
 _STRETCH = 12  # cells
 _FEWEST_SAMPLES = 60
@@ -14,41 +13,27 @@ _LEARNABLE = "hints"  # the options spell its rule out
 _PLAIN_APPLES = 10  # blind players get this far
 
 
-class Watcher:
+def likeness(recording: SnakeRecording) -> Likeness:
     """Looks at evenly spread steps, and drops a baseline once it has missed too many of them."""
-
-    def __init__(self, steps: int) -> None:
-        self._stride = max(1, steps // _FEWEST_SAMPLES)
-        self._most_misses = _MISS_SHARE * steps / self._stride
-        self._misses = dict.fromkeys(BASELINES, 0)
-        self._heads: list[int] = []
-        self._detours = 0
-
-    def watch(self, walked: Iterator[tuple[State, Step]]) -> Iterator[tuple[State, Step]]:
-        """Passes each step on, and looks at it once the caller has found it sound."""
-        for pair in walked:
-            yield pair
-            self._heads.append(pair[0].body[0])
-            if not len(self._heads) % self._stride:
-                self._sample(*pair)
-
-    def _sample(self, state: State, step: Step) -> None:
-        for name in list(self._misses):
-            self._misses[name] += next(BASELINES[name](state)) != step.move
-            if self._misses[name] > self._most_misses:
-                del self._misses[name]
-        self._detours += not step.late and not _is_greedy(state, step)
-
-    def likeness(self, ended: Claim) -> Likeness:
-        others = {name: misses for name, misses in self._misses.items() if name != _LEARNABLE}
-        follows = tuple(name for name, misses in others.items() if misses == min(others.values()))
-        if follows == ("planner",):
-            plain = ended.steps < 0.9 * MAX_STEPS  # any shortest-path player moves like it, until it is trapped
-        elif follows:
-            plain = follows != ("random",)
-        else:
-            plain = self._detours <= self._most_misses or ended.score <= _PLAIN_APPLES
-        return Likeness(sketch(self._heads, _STRETCH), follows, plain, (_LEARNABLE,) * (_LEARNABLE in self._misses))
+    ended = recording.result
+    stride = max(1, ended.steps // _FEWEST_SAMPLES)
+    most_misses = _MISS_SHARE * ended.steps / stride
+    misses, heads, detours = dict.fromkeys(BASELINES, 0), [], 0
+    for state, step in walk(recording):
+        heads.append(state.body[0])
+        if not len(heads) % stride:
+            misses = {name: n + (next(BASELINES[name](state)) != step.move) for name, n in misses.items()}
+            misses = {name: n for name, n in misses.items() if n <= most_misses}
+            detours += not step.late and not _is_greedy(state, step)
+    learned = () if misses.pop(_LEARNABLE, None) is None else (_LEARNABLE,)
+    follows = tuple(name for name in misses if misses[name] == min(misses.values()))
+    if follows == ("planner",):
+        plain = ended.steps < 0.9 * MAX_STEPS  # any shortest-path player moves like it, until it is trapped
+    elif follows:
+        plain = follows != ("random",)
+    else:
+        plain = detours <= most_misses or ended.score <= _PLAIN_APPLES
+    return Likeness(sketch(heads, _STRETCH), follows, plain, learned)
 
 
 def _is_greedy(state: State, step: Step) -> bool:

@@ -9,6 +9,7 @@ from arcadebench.contract.player import Answer
 from arcadebench.contract.replay import Decision, Film, Replay
 from arcadebench.games.snake.engine import MOVES, State
 from arcadebench.games.snake.explain import explain
+from arcadebench.games.snake.likeness import likeness
 from arcadebench.games.snake.modes import QUESTIONS
 from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import board_rows
@@ -21,8 +22,6 @@ from arcadebench.util.text import count, excerpt
 @dataclass
 class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
     """It keeps no states: a step takes a thirtieth of the time of its question, and most views need neither."""
-
-    watched: Likeness
 
     def decisions(self) -> Iterator[Decision]:
         ask, end = QUESTIONS[self.recording.origin.versions.prompt], self.result.end
@@ -74,7 +73,7 @@ class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
         return [step for step in self.recording.steps if step.billed]
 
     def likeness(self) -> Likeness:
-        return self.watched
+        return likeness(self.recording)
 
     def trace(self) -> list[tuple[str | None, float]]:
         # A timeout's latency is the clock's and not the player's.

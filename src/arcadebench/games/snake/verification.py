@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from itertools import islice
 from operator import itemgetter
 
-from arcadebench.contract.likeness import Likeness
+from arcadebench.contract.adapter import read_option
 from arcadebench.contract.records import Spend
 from arcadebench.errors import Refused
 from arcadebench.games.snake.baselines import BASELINES, baseline_moves
 from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, decided_ms, earliest_ms
-from arcadebench.games.snake.engine import TICK_MS, State
-from arcadebench.games.snake.likeness import Watcher
+from arcadebench.games.snake.engine import MOVES_TOWARDS, TICK_MS, State
 from arcadebench.games.snake.modes import ENGINES
 from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import chosen_move
 from arcadebench.games.snake.recording import Claim, SnakeRecording, Step, clock_of
 from arcadebench.games.snake.scoring import SnakeResult
+from arcadebench.util.text import is_shortened
 
 _ROUNDING_MS = 0.05
+_FIRST_CHECKED_READER = 3  # earlier runs were accepted without their replies being read again
 _OPPER_TICK_MS = 1.1 * TICK_MS  # its timer drifts
 
 _Fault = tuple[int, str]  # its step, where one past the last is the ending, and what is wrong
@@ -32,16 +33,16 @@ def walk(recording: SnakeRecording) -> Iterator[tuple[State, Step]]:
         state.step(step.move)
 
 
-def verify(recording: SnakeRecording) -> tuple[SnakeResult, Likeness]:
+def verify(recording: SnakeRecording) -> SnakeResult:
     if not recording.steps:
         raise Refused("step 0: the moves stop, but the game is unfinished")
     moves_only = isinstance(recording, OpperRecording)
-    # A baseline's moves are all checked below. An Opper file may give any name, so it is watched all the same.
-    watcher = None if recording.origin.identity.reference and not moves_only else Watcher(len(recording.steps))
-    checks = [_move_faults(recording, watcher.watch(walk(recording)) if watcher else walk(recording))]
+    checks = [_move_faults(recording)]
     if not moves_only:
         clock_faults = _paused_faults if clock_of(recording.origin) == "paused" else _tick_faults
         checks += [clock_faults(recording.steps), _hold_faults(recording)]
+    if recording.origin.identity.adapted and recording.origin.reader_version >= _FIRST_CHECKED_READER:
+        checks.append(_reading_faults(recording))
     if faults := [fault for check in checks for fault in islice(check, 1)]:
         number, fault = min(faults, key=itemgetter(0))
         raise Refused(f"step {min(number, len(recording.steps) - 1)}: {fault}")
@@ -50,7 +51,7 @@ def verify(recording: SnakeRecording) -> tuple[SnakeResult, Likeness]:
     else:
         _check_elapsed(recording)
     _check_baseline(recording)
-    return _result(recording, moves_only), watcher.likeness(recording.result) if watcher else Likeness()
+    return _result(recording, moves_only)
 
 
 def _check_pace(recording: SnakeRecording) -> None:
@@ -81,9 +82,9 @@ def _check_elapsed(recording: SnakeRecording) -> None:
         raise Refused(f"step {len(recording.steps) - 1}: {fault}")
 
 
-def _move_faults(recording: SnakeRecording, walked: Iterator[tuple[State, Step]]) -> Iterator[_Fault]:
+def _move_faults(recording: SnakeRecording) -> Iterator[_Fault]:
     has_answers = not isinstance(recording, OpperRecording)
-    for state, step in walked:
+    for state, step in walk(recording):
         if state.end:
             yield state.steps, f"a move after the game ended ({state.end})"
         elif step.late:
@@ -100,6 +101,16 @@ def _move_faults(recording: SnakeRecording, walked: Iterator[tuple[State, Step]]
         yield state.steps, "the moves stop, but the game is unfinished"
     elif (replayed := Claim.of(state)) != recording.result:
         yield state.steps, f"the replay gives {_words(replayed)}, but the claimed result is {_words(recording.result)}"
+
+
+def _reading_faults(recording: SnakeRecording) -> Iterator[_Fault]:
+    """A long reply is shortened after it was read, and cannot be read again."""
+    for state, step in walk(recording):
+        if state.end:
+            return
+        read = read_option(MOVES_TOWARDS[state.heading], step, recording.origin.reader_version)
+        if read != step.choice and not is_shortened(step.text):
+            yield state.steps, f"the reply reads as {read!r}, but the recorded answer is {step.choice!r:.40}"
 
 
 def _paused_faults(steps: list[Step]) -> Iterator[_Fault]:

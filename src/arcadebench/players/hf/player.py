@@ -9,8 +9,8 @@ from typing import Any
 from arcadebench.contract.adapter import as_prompt, as_reply
 from arcadebench.contract.player import Advice, Answer, Call, Fatal, Player, Prompt, Question, Request
 from arcadebench.errors import BadInput
+from arcadebench.options import SAMPLING, RunOptions
 from arcadebench.players.child.parent import Child
-from arcadebench.players.options import PlayerOptions
 from arcadebench.players.pricing.prices import Prices
 
 DEFAULT_MAX_TOKENS = 1024
@@ -24,14 +24,14 @@ class CheckpointPlayer(Player):
         no_images="hf: plays from text only. For screenshots, serve the model with vLLM or llama.cpp, and use chat:."
     )
 
-    def __init__(self, target: str, options: PlayerOptions, call: Call) -> None:
+    def __init__(self, target: str, options: RunOptions, call: Call) -> None:
         if not target or not target.isprintable():
             raise BadInput("hf: needs a model's name on Hugging Face, or a folder, as in hf:google/flan-t5-small.")
         if not (find_spec("torch") and find_spec("transformers")):
             raise BadInput('hf: needs PyTorch and transformers. In the arcadebench checkout, run: pip install ".[hf]"')
         options.refuse("hf:", "base_url", "api_key_env", "effort", "extra_body")
         if call == "choose":
-            options.refuse("hf: in this game, where it scores the options", "max_tokens", "temperature", "top_p")
+            options.refuse("hf: in this game, where it scores the options", "max_tokens", *SAMPLING)
         from arcadebench.players.hf.checkpoint import find_checkpoint
 
         checkpoint = find_checkpoint(target)

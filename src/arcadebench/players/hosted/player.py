@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 import httpx2
 
 from arcadebench.contract.player import Answer, Fatal, Stop, Transient
+from arcadebench.options import RunOptions
 from arcadebench.players.api_base import ChatApi
 from arcadebench.players.forms import DEFAULT_MAX_TOKENS, Shaped
 from arcadebench.players.hosted.providers import PROVIDERS
@@ -15,7 +16,6 @@ from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import Response
 from arcadebench.players.http.errors import raise_if_error
 from arcadebench.players.http.parsing import billed, dig, objects, reported_cost, storable, version
-from arcadebench.players.options import PlayerOptions
 from arcadebench.players.pricing.tokens import count_tokens
 from arcadebench.util.text import excerpt
 
@@ -32,7 +32,7 @@ _PROTOCOL_HEADERS = {"anthropic-version", "anthropic-beta"}
 
 
 class Hosted(ChatApi):
-    def __init__(self, kind: str, model: str, options: PlayerOptions) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
         self._provider = provider = PROVIDERS[kind]
         options.check_effort(f"{kind}:", provider.efforts)
         self.key_header, self.always_streams = provider.key_header, provider.always_streams
@@ -105,7 +105,7 @@ class Hosted(ChatApi):
         provider, where = self._provider, self.base.shown
         if responses and provider.stop_reason(responses[-1].document) != "CONTINUATION":
             raise Transient(f"{where} did not finish its answer in one request")
-        body = self.with_sampling(json.loads(await request.aread()), provider.sampling_paths)
+        body = self.with_sampling(json.loads(await request.aread()), provider.sampling_fields)
         self._check_sent(body)
         route = request.url.raw_path.decode()
         if shaped.stream and provider.streamed_route:

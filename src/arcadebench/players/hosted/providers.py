@@ -7,10 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from pydantic.alias_generators import to_camel
+
+from arcadebench.options import EFFORTS
 from arcadebench.players.http import credentials
 from arcadebench.players.http.parsing import dig, objects
 from arcadebench.players.http.streams import Fold, fold_generated, fold_message, fold_response
-from arcadebench.players.options import EFFORTS
 
 if TYPE_CHECKING:
     import httpx2
@@ -32,7 +34,7 @@ class Provider:
     streamed_route: Callable[[str], str] | None = None  # where the route asks for a stream, and not the body
     always_streams: bool = False
     fallback_limit: int | None = None  # where the default token limit is refused, and a request needs one
-    sampling_paths: tuple[str, str] = ("temperature", "top_p")
+    sampling_fields: Callable[[dict[str, Any]], dict[str, Any]] = dict  # from the options, by their own names
     image_settings: dict[str, Any] | None = None
     key_header: str = "authorization"
     own_suffix: str | None = None  # what its SDK adds to the base by itself
@@ -122,7 +124,7 @@ PROVIDERS = {
         fold=fold_generated,
         stop_reason=_google_stop,
         streamed_route=lambda route: route.replace(":generateContent", ":streamGenerateContent?alt=sse"),
-        sampling_paths=("generationConfig.temperature", "generationConfig.topP"),
+        sampling_fields=lambda given: {"generationConfig": {to_camel(name): value for name, value in given.items()}},
         key_header="x-goog-api-key",
         own_suffix="/v1beta",
     ),

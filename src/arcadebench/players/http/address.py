@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from arcadebench.errors import BadInput
-from arcadebench.players.secret_names import names_a_secret
+from arcadebench.util.secret_names import names_a_secret
 from arcadebench.util.text import keep_secret
 
 _MAYBE_SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|pwd|code|credential", re.IGNORECASE)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from arcadebench.errors import BadInput
+from arcadebench.options import RunOptions
 from arcadebench.players.http.address import Address, parse_address
-from arcadebench.players.options import PlayerOptions
 from arcadebench.util.text import keep_secret
 
 
@@ -42,7 +42,7 @@ class Access:
     key_hint: str  # what to check when the key is rejected
 
 
-def find_access(kind: str, usual: Service | None, options: PlayerOptions) -> Access:
+def find_access(kind: str, usual: Service | None, options: RunOptions) -> Access:
     """A service's key goes only to that service, or where its own URL variable says. Any other has to be named."""
     url = options.base_url if options.base_url is not None else _usual_url(usual) if usual else None
     if url is None:

@@ -15,8 +15,8 @@ from typing import Any
 
 from arcadebench.contract.player import Failure, Fatal, Player, Transient
 from arcadebench.errors import BadInput
+from arcadebench.options import SAMPLING, RunOptions
 from arcadebench.players.http.parsing import objects
-from arcadebench.players.options import SAMPLING, PlayerOptions
 from arcadebench.players.pricing.prices import Prices
 from arcadebench.players.pricing.tokens import IMAGE_TOKENS
 from arcadebench.players.programs import supervisor
@@ -55,7 +55,7 @@ class Program(Player):
     route = "CLI"
     paid = True
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions, *, name: str, package: str) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions, *, name: str, package: str) -> None:
         options.refuse(f"{kind}:, which uses the program's own login", "base_url", "api_key_env")
         options.refuse(f"{kind}:, which has no such setting", *SAMPLING)
         if not _MODEL_NAME.fullmatch(model):

@@ -6,10 +6,10 @@ from typing import Any
 
 from arcadebench.contract.player import Answer, Failure, Fatal, Filtered, Prompt, RateLimited, Stop, Transient
 from arcadebench.errors import BadInput
+from arcadebench.options import RunOptions
 from arcadebench.players.http.credentials import optional_key
 from arcadebench.players.http.errors import is_filtered, usage_limit
 from arcadebench.players.http.parsing import amount_or_none, dig, model_or_none, objects, text_or_none, usage_or_none
-from arcadebench.players.options import PlayerOptions
 from arcadebench.players.pricing.tokens import count_tokens
 from arcadebench.players.programs.base import Output, Program
 from arcadebench.util.text import excerpt
@@ -36,7 +36,7 @@ class ClaudeCode(Program):
     price_list = "anthropic"
     may_report_cost = True
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
         options.check_effort(f"{kind}:", EFFORTS)
         if (options.max_tokens or 0) > MOST_OUTPUT_TOKENS:
             raise BadInput(f"{kind}: takes a --max-tokens of at most {MOST_OUTPUT_TOKENS}.")

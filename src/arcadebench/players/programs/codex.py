@@ -8,9 +8,9 @@ from typing import Any
 
 from arcadebench.contract.player import Answer, Failure, Fatal, Filtered, Prompt, RateLimited, Transient
 from arcadebench.errors import BadInput, Refused
+from arcadebench.options import RunOptions
 from arcadebench.players.http.errors import is_filtered, usage_limit
 from arcadebench.players.http.parsing import dig, objects, text_or_none, usage_or_none
-from arcadebench.players.options import PlayerOptions
 from arcadebench.players.programs.base import Output, Program
 from arcadebench.util.text import excerpt
 
@@ -55,7 +55,7 @@ _TRIED_A_TOOL = "codex_core::tools"  # a call to a tool that is not there shows 
 class Codex(Program):
     price_list = "openai"
 
-    def __init__(self, kind: str, model: str, options: PlayerOptions) -> None:
+    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
         options.refuse(f"{kind}:, which has no such setting", "max_tokens")
         options.check_effort(f"{kind}:", EFFORTS)
         super().__init__(kind, model, options, name="codex", package="@openai/codex")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from arcadebench.contract.player import Request
 from arcadebench.errors import BadInput
+from arcadebench.options import RunOptions
 from arcadebench.players.child.parent import Child
-from arcadebench.players.options import PlayerOptions
 from arcadebench.players.python.in_process import PythonPlayer
 
 
 class ChildPlayer(PythonPlayer):
-    def __init__(self, target: str, options: PlayerOptions) -> None:
+    def __init__(self, target: str, options: RunOptions) -> None:
         self._source, _, self._name = target.rpartition(":")
         if not self._source or not self._name:
             raise BadInput(f"python:{target} names no function. Write python:FILE.py:NAME or python:MODULE:NAME.")
@@ -21,7 +21,6 @@ class ChildPlayer(PythonPlayer):
             raise BadInput(f"{file}: there is no such file.")
         super().__init__(f"python:{file.as_posix() if is_file else self._source}:{self._name}", options)
         self.fingerprint = hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else None
-        self.earlier_fingerprint = self.fingerprint
         self._child = Child("The function", self.backlog.returned)
 
     async def open(self) -> None:

@@ -9,12 +9,13 @@ from concurrent.futures import Future
 from typing import Any
 
 from arcadebench.contract.player import Advice, Answer, Player, Prompt, Question, Request, Transient
+from arcadebench.options import MODEL_OPTIONS, RunOptions
 from arcadebench.players.child.pipes import describe
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, parse_json, read_answer
-from arcadebench.players.options import SAMPLING, PlayerOptions
 from arcadebench.players.pricing.prices import Prices
 from arcadebench.players.python.backlog import Backlog
-from arcadebench.players.python.fingerprint import code_fingerprint, fingerprint
+from arcadebench.players.python.fingerprint import Fingerprint, code_fingerprint
+from arcadebench.players.python.old_fingerprint import OldFingerprint
 from arcadebench.util.text import excerpt
 
 Function = Callable[[dict[str, Any]], Any]
@@ -58,8 +59,8 @@ class PythonPlayer(Player):
         cut_prompt="Give the model behind the function the whole request, and a context that holds it.",
     )
 
-    def __init__(self, spec: str, options: PlayerOptions) -> None:
-        options.refuse("a Python function", "base_url", "api_key_env", "effort", "max_tokens", *SAMPLING)
+    def __init__(self, spec: str, options: RunOptions) -> None:
+        options.refuse("a Python function", *MODEL_OPTIONS)
         self.spec = spec
         self.pricing = Prices(spec, options.prices)
         self.backlog = Backlog()
@@ -87,10 +88,12 @@ class PythonPlayer(Player):
 
 
 class FunctionPlayer(PythonPlayer):
-    def __init__(self, function: Function, options: PlayerOptions) -> None:
+    def __init__(self, function: Function, options: RunOptions) -> None:
         named = function if hasattr(function, "__qualname__") else type(function)
         super().__init__(f"python:{named.__module__}:{named.__qualname__}", options)
-        self.fingerprint, self.earlier_fingerprint = fingerprint(function), code_fingerprint(function)
+        found = Fingerprint(function)
+        self.fingerprint, self.attributes = found.digest, found.other_attributes
+        self.earlier_fingerprints = OldFingerprint(function).digest, code_fingerprint(function)
         self._function = function
 
     async def call(self, request: Request, number: int) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from arcadebench.contract.arena import Arena
-from arcadebench.contract.game import AnyGame, installed_games
+from arcadebench.contract.game import AnyGame, arena_of, installed_games
 from arcadebench.server.db.database import Database
 
 
@@ -131,4 +131,4 @@ class EntryStore:
 def open_entry_stores(database: Database, *, invited_only: bool = False) -> dict[str, EntryStore]:
     """One for each installed game that people can play."""
     games = installed_games().items()
-    return {name: EntryStore(database, game, arena, invited_only) for name, game in games if (arena := game.arena())}
+    return {name: EntryStore(database, game, arena, invited_only) for name, game in games if (arena := arena_of(game))}

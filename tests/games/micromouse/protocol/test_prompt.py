@@ -12,8 +12,9 @@ from arcadebench.games.micromouse.engine.tape import Controls
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze
 from arcadebench.games.micromouse.protocol.prompt import real_time_pixels_prompt, real_time_text_prompt
+from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
 from arcadebench.games.micromouse.protocol.realtime import RealTime
-from arcadebench.games.micromouse.protocol.reply import PAUSED, REAL_TIME, Reading, read_answer
+from arcadebench.games.micromouse.protocol.reply import Reading, read_answer
 from arcadebench.games.micromouse.protocol.rulebook import MODES, Rulebook
 from arcadebench.games.micromouse.protocol.system import paused_pixels_system_text, real_time_system_text
 from tests.games.micromouse.driving import PIXELS, field

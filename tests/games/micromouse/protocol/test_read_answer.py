@@ -7,8 +7,10 @@ import pytest
 from arcadebench.contract.player import Answer
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.protocol.reading import groups
-from arcadebench.games.micromouse.protocol.reply import REAL_TIME, read_answer, read_reply, write_segment
+from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
+from arcadebench.games.micromouse.protocol.reply import read_answer, write_segment
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
+from arcadebench.old_readers.segments import read_1, read_2
 from examples.micromouse_endpoint import reply
 from tests.games.micromouse import reply_cases as cases
 from tests.games.micromouse.reply_cases import AB, JA, JB, A, B, D
@@ -29,7 +31,7 @@ def driven(reading):
 
 @pytest.mark.parametrize("text", cases.ANSWERED)
 def test_the_answer_is_driven(text):
-    assert driven(read_answer(text)) == AB
+    assert driven(read_answer(text)) == driven(read_2(text)) == AB
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,27 @@ def test_the_model_is_told_what_was_set_aside(text, segments, remarks):
     ],
 )
 def test_plain_lines_and_prose_read_as_in_version_1(text):
-    assert read_answer(text) == read_reply(text)
+    assert read_answer(text) == read_1(text)
+
+
+@pytest.mark.parametrize("length", cases.LENGTHS)
+@pytest.mark.parametrize(("text", "segments", "remark"), cases.OF_ANY_LENGTH)
+def test_the_words_decide_whatever_the_length(text, segments, remark, length):
+    limits, left, right = cases.LENGTHS[length]
+    reading = read_answer(text.format(left=left, right=right), limits)
+    assert driven(reading) == segments.format(right=right)
+    assert reading.remarks == ([getattr(groups, remark)] if remark else [])
+
+
+@pytest.mark.parametrize("words", cases.STEP_BY_STEP)
+def test_a_reply_may_explain_itself_step_by_step(words):
+    for limits in (PAUSED, REAL_TIME):
+        assert driven(read_answer(f"{A}\n{words}\n{B}", limits)) == AB
+
+
+def test_a_list_with_blank_lines_is_cut_at_the_second():
+    reading = read_answer(f"{A}\n\n{B}\n\nt=0.2 brake=1")
+    assert (driven(reading), reading.cut) == (AB, ["segment 3 dropped"])
 
 
 GO, TURN = "t=1.5 throttle=1", "t=0.8 throttle=0.5 steer=0.6"
@@ -160,7 +182,7 @@ def example_replies():
 @pytest.mark.parametrize("form", FORMS)
 def test_the_example_driver_reads_alike_in_every_form(form):
     for plain in example_replies():
-        assert read_answer(FORMS[form](plain)).segments == read_reply(plain).segments
+        assert read_answer(FORMS[form](plain)).segments == read_1(plain).segments
 
 
 def random_reply(dice):
@@ -190,7 +212,7 @@ def test_no_mix_of_forms_drives_a_draft_or_part_of_an_answer():
             "unsaid": f"{draft}\n\n{text}",
         }[how]
         text = dressed(f"{dice.choice(PROSE)}\n{text}\n{dice.choice(PROSE)}", REASONING | {"none": str})
-        assert read_answer(text).segments == ([] if how == "unsaid" else read_reply(plain).segments), text
+        assert read_answer(text).segments == ([] if how == "unsaid" else read_1(plain).segments), text
 
 
 @pytest.mark.parametrize("form", [form for form in LAYOUTS if form.startswith(("json", "python"))])

@@ -6,8 +6,8 @@ import pytest
 from arcadebench.contract.player import Answer
 from arcadebench.games.micromouse.engine.tape import Controls, Hold, replay, tape_steps
 from arcadebench.games.micromouse.mazes.catalog import Track, load_set
+from arcadebench.games.micromouse.protocol.reading.line import Segment
 from arcadebench.games.micromouse.protocol.realtime import latency_steps, total_steps
-from arcadebench.games.micromouse.protocol.reply import Segment
 from tests.games.micromouse.driving import field, real_time
 
 TEN_MINUTES = 72_000

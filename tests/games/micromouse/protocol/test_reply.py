@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arcadebench.games.micromouse.engine.tape import Controls
-from arcadebench.games.micromouse.protocol.reply import Segment, read_reply, write_segment
+from arcadebench.games.micromouse.protocol.reading.line import Segment
+from arcadebench.games.micromouse.protocol.reply import write_segment
+from arcadebench.old_readers.segments import read_1
 
 PLAIN = "t=0.30 throttle=1 steer=-0.4 drift=1\nt=0.20 brake=1"
 SEGMENTS = [Segment(36, Controls(100, -40, drift=True)), Segment(24, Controls(brake=True))]
@@ -39,7 +41,7 @@ SEGMENTS = [Segment(36, Controls(100, -40, drift=True)), Segment(24, Controls(br
     ],
 )
 def test_every_form_reads_like_the_plain_one(text):
-    reading = read_reply(text)
+    reading = read_1(text)
     assert reading.segments == SEGMENTS
     assert reading.clamped == reading.cut == reading.skipped == []
 
@@ -74,29 +76,29 @@ def test_every_form_reads_like_the_plain_one(text):
     ],
 )
 def test_a_control_is_never_guessed(line):
-    reading = read_reply(line)
+    reading = read_1(line)
     assert (reading.segments, reading.skipped) == ([], [line])
 
 
 def test_each_value_out_of_range_is_clamped():
-    reading = read_reply("t=2 throttle=7 steer=-3\nt=0 throttle=-1 drift=2")
+    reading = read_1("t=2 throttle=7 steer=-3\nt=0 throttle=-1 drift=2")
     assert reading.segments == [Segment(60, Controls(100, -100)), Segment(6, Controls(drift=True))]
     assert len(reading.clamped) == 6
 
 
 def test_each_segment_past_the_second_is_cut():
-    reading = read_reply("t=0.4\nt=0.4\nt=0.4\nt=0.4")
+    reading = read_1("t=0.4\nt=0.4\nt=0.4\nt=0.4")
     assert [segment.steps for segment in reading.segments] == [48, 48, 24]
     assert reading.cut == ["segment 3 shortened to 0.2 s", "segment 4 dropped"]
 
 
 def test_halves_round_up_as_written():
-    assert read_reply("t=0.0875 throttle=0.285 steer=-0.125").segments == [Segment(11, Controls(29, -12))]
+    assert read_1("t=0.0875 throttle=0.285 steer=-0.125").segments == [Segment(11, Controls(29, -12))]
 
 
 @pytest.mark.parametrize("filler", ["word ", "a line\n", "t=", "(", "1.", "<think></think>", "- ", "9"])
 def test_a_megabyte_of_text_hides_no_segment(filler):
-    assert read_reply("t=" + filler * (10**6 // len(filler)) + "\n" + PLAIN).segments == SEGMENTS
+    assert read_1("t=" + filler * (10**6 // len(filler)) + "\n" + PLAIN).segments == SEGMENTS
 
 
 PIECES = [
@@ -121,7 +123,7 @@ PIECES = [
 
 @given(st.text() | st.lists(st.sampled_from([*PIECES, "t=0.5\n", "t=0.07 "])).map("".join))
 def test_no_text_crashes_the_reader_or_drives_past_the_second(text):
-    segments = read_reply(text).segments
+    segments = read_1(text).segments
     assert sum(segment.steps for segment in segments) <= 120
     assert all(
         steps > 0 and 0 <= controls.throttle <= 100 and abs(controls.steer) <= 100 for steps, controls in segments
@@ -130,4 +132,4 @@ def test_no_text_crashes_the_reader_or_drives_past_the_second(text):
 
 @given(st.integers(6, 60), st.builds(Controls, st.integers(0, 100), st.integers(-100, 100), *[st.booleans()] * 3))
 def test_a_written_segment_reads_back(steps, controls):
-    assert read_reply(write_segment(Segment(steps, controls))).segments == [(steps, controls)]
+    assert read_1(write_segment(Segment(steps, controls))).segments == [(steps, controls)]

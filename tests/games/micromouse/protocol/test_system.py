@@ -14,9 +14,9 @@ from arcadebench.games.micromouse.engine.tape import Controls, Drive
 from arcadebench.games.micromouse.game import MicroMouse
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze
-from arcadebench.games.micromouse.protocol.reply import read_reply
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.micromouse.protocol.system import system_text
+from arcadebench.old_readers.segments import read_1
 from tests.mocks import ROOT
 
 SIDE = 20
@@ -165,7 +165,7 @@ def test_walls():
 @pytest.mark.parametrize("form", ["{}", "```\n{}\n```", "**{}**"])
 def test_the_example_reads(form):
     example = "\n".join(line for line in system_text().splitlines() if line.startswith("t="))
-    reading = read_reply(form.format(example))
+    reading = read_1(form.format(example))
     assert (len(reading.segments), reading.skipped, reading.clamped) == (2, [], [])
 
 

@@ -8,8 +8,9 @@ from arcadebench.games.micromouse.drivers.pilot import drive_pilot
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Controls, Drive, Tape
 from arcadebench.games.micromouse.mazes.catalog import Track
+from arcadebench.games.micromouse.protocol.reading.line import LONGEST_S, REPLY_STEPS, SHORTEST_S, Segment
 from arcadebench.games.micromouse.protocol.realtime import write_timed_segment
-from arcadebench.games.micromouse.protocol.reply import LONGEST_S, REPLY_STEPS, SHORTEST_S, Segment, write_segment
+from arcadebench.games.micromouse.protocol.reply import write_segment
 from arcadebench.games.micromouse.protocol.turns import clock_limit
 from arcadebench.util.stats import round_half_up
 

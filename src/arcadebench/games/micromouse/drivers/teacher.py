@@ -21,7 +21,8 @@ from arcadebench.games.micromouse.engine.maze import Cell, Maze
 from arcadebench.games.micromouse.engine.physics import State
 from arcadebench.games.micromouse.engine.tape import Controls
 from arcadebench.games.micromouse.mazes.routes import Route, moves, reference_routes, shortest_route
-from arcadebench.games.micromouse.protocol.reply import REPLY_STEPS, Segment, write_segment
+from arcadebench.games.micromouse.protocol.reading.line import REPLY_STEPS, Segment
+from arcadebench.games.micromouse.protocol.reply import write_segment
 
 SHAPE = Shape(clearance=0.25, tension=3.0)
 _MAZES_KEPT = 2048  # a shuffled training set comes back to each of its mazes many times

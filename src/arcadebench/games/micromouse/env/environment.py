@@ -26,7 +26,8 @@ from arcadebench.games.micromouse.engine.tape import Controls
 from arcadebench.games.micromouse.env.episodes import DEFAULT_HOLD, Boards, Episodes
 from arcadebench.games.micromouse.env.kernels import CLOCK, DOCK
 from arcadebench.games.micromouse.env.observation import Array, observation_space
-from arcadebench.games.micromouse.protocol.reply import REPLY_STEPS, Segment, write_segment
+from arcadebench.games.micromouse.protocol.reading.line import REPLY_STEPS, Segment
+from arcadebench.games.micromouse.protocol.reply import write_segment
 
 __all__ = ["MicroMouseEnv"]
 

@@ -20,7 +20,7 @@ from arcadebench.games.micromouse.env.training_mazes import practice_clock, prac
 from arcadebench.games.micromouse.mazes.catalog import Track, check_tier, find_track
 from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.mazes.text import draw_maze
-from arcadebench.games.micromouse.protocol.reply import LONGEST_S, SHORTEST_S, SWITCH_ON
+from arcadebench.games.micromouse.protocol.reading.line import LONGEST_S, SHORTEST_S, SWITCH_ON
 from arcadebench.games.micromouse.protocol.turns import clock_limit
 from arcadebench.games.micromouse.scoring import maze_score
 

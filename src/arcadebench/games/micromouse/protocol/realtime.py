@@ -14,7 +14,8 @@ from arcadebench.games.micromouse.engine.maze import Maze
 from arcadebench.games.micromouse.engine.snapshot import Snapshot, TracedDrive
 from arcadebench.games.micromouse.engine.tape import Controls
 from arcadebench.games.micromouse.mazes.catalog import Track
-from arcadebench.games.micromouse.protocol.reply import Reading, Segment, write_segment
+from arcadebench.games.micromouse.protocol.reading.line import Segment
+from arcadebench.games.micromouse.protocol.reply import Reading, write_segment
 from arcadebench.games.micromouse.protocol.system import CLOCK_FACTOR, REAL_TIME_LIMIT, REQUEST_GAP
 
 End = Literal["dock", "driving", "clock"]

@@ -11,7 +11,7 @@ from arcadebench.contract.records import Origin
 from arcadebench.contract.referee import ModelClient, Referee, RefereeContext, Stopped
 from arcadebench.games.micromouse.drivers.baselines import STEER_EVERY_STEP, reference_replies, reference_tape
 from arcadebench.games.micromouse.mazes.catalog import Track, set_track
-from arcadebench.games.micromouse.protocol.reply import PAUSED, REAL_TIME
+from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
 from arcadebench.games.micromouse.protocol.system import REQUEST_GAP
 from arcadebench.games.micromouse.protocol.turns import clock_limit, reply_limit

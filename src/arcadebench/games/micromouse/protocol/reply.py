@@ -1,44 +1,18 @@
-"""Reads a model's reply into segments. Stored runs verify with these readers, so neither may ever change."""
+"""Reads a model's reply into segments. Stored runs verify with this, so what it gives may never change."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
-from arcadebench.games.micromouse.protocol.reading.groups import choose
-from arcadebench.games.micromouse.protocol.reading.line import (
-    FENCE,
-    LONGEST_S,
-    PAUSED,
-    REAL_TIME,
-    REPLY_STEPS,
-    SHORTEST_S,
-    SWITCH_ON,
-    Limits,
-    Segment,
-    Written,
-    read_line,
-)
+from arcadebench.games.micromouse.protocol.reading.answer import answer_groups
+from arcadebench.games.micromouse.protocol.reading.groups import Chooser, choose
+from arcadebench.games.micromouse.protocol.reading.line import PAUSED, Limits, Segment, Written, read_line
 from arcadebench.games.micromouse.protocol.reading.scan import scan
 from arcadebench.games.micromouse.protocol.reading.structures import Look, with_plain_notes
-from arcadebench.util.reasoning import without_any_reasoning, without_reasoning
-from arcadebench.util.wrapping import unwrapped
-
-__all__ = [
-    "LONGEST_S",
-    "NOTE_CHARS",
-    "PAUSED",
-    "REAL_TIME",
-    "REPLY_STEPS",
-    "SHORTEST_S",
-    "SWITCH_ON",
-    "Limits",
-    "Reading",
-    "Segment",
-    "read_answer",
-    "read_reply",
-    "write_segment",
-]
+from arcadebench.reading.reasoning import without_any_reasoning
+from arcadebench.reading.tokens import without_thinking
+from arcadebench.reading.wrapping import unwrapped
 
 NOTE_CHARS = 500
 
@@ -56,24 +30,19 @@ class Reading:
     note: str | None = None
 
 
-def read_reply(text: str) -> Reading:
-    """Version 1: every line outside think tags that is a segment."""
-    lines = [" ".join(line.split()) for line in without_reasoning(text).splitlines()]
-    found = [(line, read_line(line, PAUSED)) for line in lines if line and not FENCE.fullmatch(line)]
-    reading = _driven((written for _, written in found if written), PAUSED)
-    reading.skipped = [line for line, written in found if not written]
-    return reading
-
-
 def read_answer(text: str, limits: Limits = PAUSED) -> Reading:
-    """Version 2: the segments that the model meant as its answer, or none if that is unclear."""
+    """Reader 3: the segments that the model meant as its answer, or none if that is unclear."""
+    return read_groups(without_thinking(text), limits, answer_groups)
+
+
+def read_groups(text: str, limits: Limits, chooser: Chooser) -> Reading:
     text = without_any_reasoning(text)
     lines = unwrapped(with_plain_notes(text) if limits.real_time else text).splitlines()
     if plain := _all_segments(lines, limits):
-        return _driven(plain, limits)
+        return driven(plain, limits)
     pieces = scan(lines, limits)
-    entries, note, remarks = choose(pieces, limits)
-    reading = _driven((entry for entry in entries if isinstance(entry, Written)), limits)
+    entries, note, remarks = choose(pieces, limits, chooser)
+    reading = driven((entry for entry in entries if isinstance(entry, Written)), limits)
     reading.skipped = [line for piece in pieces for line in piece.skipped]
     reading.remarks = remarks
     reading.note = None if note is None else note[:NOTE_CHARS]
@@ -93,7 +62,7 @@ def _all_segments(lines: list[str], limits: Limits) -> list[Written]:
     return found
 
 
-def _driven(segments: Iterable[Written], limits: Limits) -> Reading:
+def driven(segments: Iterable[Written], limits: Limits) -> Reading:
     """Takes segments in order, and cuts them at the reply's time."""
     reading, steps_left = Reading(), limits.steps
     for number, (segment, clamped, _) in enumerate(segments, 1):

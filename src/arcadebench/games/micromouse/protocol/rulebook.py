@@ -14,9 +14,11 @@ from arcadebench.games.micromouse.engine.snapshot import Snapshot, TracedDrive
 from arcadebench.games.micromouse.engine.tape import Drive
 from arcadebench.games.micromouse.mazes.catalog import Track
 from arcadebench.games.micromouse.protocol import prompt, system
+from arcadebench.games.micromouse.protocol.reading.line import REAL_TIME
 from arcadebench.games.micromouse.protocol.realtime import RealTime, latency_steps
-from arcadebench.games.micromouse.protocol.reply import REAL_TIME, read_answer, read_reply
+from arcadebench.games.micromouse.protocol.reply import read_answer
 from arcadebench.games.micromouse.protocol.turns import Reader, Turns
+from arcadebench.old_readers.segments import read_1, read_2
 
 MAX_LATENCY_S = 600
 Driving = Turns | RealTime
@@ -28,8 +30,8 @@ class Wording(NamedTuple):
 
 
 ENGINES = {1: (Drive, TracedDrive)}
-READERS: dict[int, Reader] = {1: read_reply, 2: read_answer}
-REAL_TIME_READERS: dict[int, Reader] = {2: partial(read_answer, limits=REAL_TIME)}
+READERS: dict[int, Reader] = {1: read_1, 2: read_2, 3: read_answer}
+REAL_TIME_READERS: dict[int, Reader] = {2: partial(read_2, limits=REAL_TIME), 3: partial(read_answer, limits=REAL_TIME)}
 WORDINGS = {  # by view, and whether the clock runs
     ("text", False): {1: Wording(system.system_text, prompt.prompt_text)},
     ("pixels", False): {1: Wording(system.paused_pixels_system_text, prompt.paused_pixels_prompt)},

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.snapshot import WALL_WIDTH
-from arcadebench.games.micromouse.protocol.reply import LONGEST_S, NOTE_CHARS, REAL_TIME, REPLY_STEPS, SHORTEST_S
+from arcadebench.games.micromouse.protocol.reading.line import LONGEST_S, REAL_TIME, REPLY_STEPS, SHORTEST_S
+from arcadebench.games.micromouse.protocol.reply import NOTE_CHARS
 
 COAST_STEPS = c.STEPS_PER_SECOND // 2
 CLOCK_FACTOR = 3  # times the bot's time: the clock's limit in paused time, and the allowance in real time

@@ -9,7 +9,8 @@ from arcadebench.contract.player import Answer, Stop
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Controls, Drive
 from arcadebench.games.micromouse.mazes.catalog import Track
-from arcadebench.games.micromouse.protocol.reply import Reading, Segment
+from arcadebench.games.micromouse.protocol.reading.line import Segment
+from arcadebench.games.micromouse.protocol.reply import Reading
 from arcadebench.games.micromouse.protocol.system import CLOCK_FACTOR, COAST_STEPS
 
 End = Literal["dock", "clock", "replies"]

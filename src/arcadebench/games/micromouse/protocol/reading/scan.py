@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple
 from arcadebench.games.micromouse.protocol.reading import structures
 from arcadebench.games.micromouse.protocol.reading.line import CONTROLS, FENCE, PAUSED, Limits, Written, read_line
 from arcadebench.games.micromouse.protocol.reading.structures import ANY_FIELD, Broken, Entry, Field, Note
-from arcadebench.util.loose_json import OPENING, read_value
-from arcadebench.util.reasoning import REASONING_WORDS
-from arcadebench.util.wrapping import CLOSE, CORRECTION, FINAL_LABEL, OPEN
+from arcadebench.reading.cues import CORRECTION
+from arcadebench.reading.loose_json import OPENING, read_value
+from arcadebench.reading.reasoning import REASONING_WORDS
+from arcadebench.reading.wrapping import CLOSE, FINAL_LABEL, OPEN
 
 _FIELD_LINE = re.compile(
     r"""([-+*\u2022] |\d{1,3}[.)] )?[*`"]{0,2}(\w{1,30}(?: \(\w{1,7}\))?)[*`"]{0,2} ?[:=](?:\*\*)?(.*)"""

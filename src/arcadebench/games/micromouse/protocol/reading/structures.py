@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from arcadebench.games.micromouse.protocol.reading.line import CONTROLS, Limits, Written, read_line
-from arcadebench.util.loose_json import Value
-from arcadebench.util.reasoning import ASIDE
+from arcadebench.reading.loose_json import Value
+from arcadebench.reading.reasoning import ASIDE
 
 
 @dataclass(frozen=True)

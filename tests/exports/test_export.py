@@ -9,8 +9,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from arcadebench.exports.export import FORMATS, export
 from arcadebench.games.snake.engine import public_seed
-from arcadebench.leaderboard.export import FORMATS, export
 from arcadebench.training import reply_reward
 from tests.leaderboard.pictured import with_pictures
 from tests.mocks import choice, crash, editing, recordings

@@ -12,8 +12,8 @@ from arcadebench.contract.game import AnyGame
 from arcadebench.contract.records import Slot
 from arcadebench.contract.replay import Decision
 from arcadebench.errors import BadInput
-from arcadebench.leaderboard import datasets
-from arcadebench.leaderboard.datasets import FORMATS, Row, Write
+from arcadebench.exports import datasets
+from arcadebench.exports.datasets import FORMATS, Row, Write
 from arcadebench.store.discovery import run_paths
 from arcadebench.store.load import is_run, load_run
 from arcadebench.store.manifest import MANIFEST

@@ -7,8 +7,8 @@ from typing import Any
 
 from arcadebench.contract.player import Fatal
 from arcadebench.errors import BadInput
-from arcadebench.players.secret_names import names_a_secret
-from arcadebench.util.text import excerpt
+from arcadebench.util.secret_names import names_a_secret
+from arcadebench.util.text import excerpt, flag
 
 MAX_EXTRA_BODY_CHARS = 10_000
 _MOST_DEPTH = 20
@@ -26,9 +26,8 @@ _RESERVED = {
     "how the answer is sent": "stream(options)?|background|n|candidatecount",
     "the token limit, which --max-tokens sets": "max(completion|output|new)?tokens|n(um)?predict",
 }
-_SET_BY_OPTION = {
+_SET_BY_OPTION = {  # where that is more than the field of the option's own name
     "temperature": "temp(erature)?",
-    "top_p": "topp",
     "effort": r"(.*\.)?((reasoning)?effort|thinking(level|budget))|reasoning.(enabled|maxtokens)|think(ing.type)?",
 }
 
@@ -82,8 +81,8 @@ def _check_field(path: tuple[str, ...], value: Any, other_options: Collection[st
         if re.fullmatch(names, _route(path)):
             raise BadInput(f"--extra-body cannot set {shown}: that would change {what}.")
     for option in other_options:
-        if re.fullmatch(_SET_BY_OPTION[option], _route(path)):
-            raise BadInput(f"--extra-body sets {shown}, and so does --{option.replace('_', '-')}. Leave one out.")
+        if re.fullmatch(_SET_BY_OPTION.get(option, _bare(option)), _route(path)):
+            raise BadInput(f"--extra-body sets {shown}, and so does {flag(option)}. Leave one out.")
 
 
 def _fields(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:

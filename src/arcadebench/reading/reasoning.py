@@ -1,15 +1,13 @@
-"""The one place that tells a model's thinking from its answer. Stored runs verify with both readers."""
+"""Tells a model's thinking from its answer, by the names of its markers."""
 
 import re
-
-_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 
 REASONING_WORDS = "think|thought|reason|rationale|analys|scratch|reflect|monologue|deliberat|planning|draft"
 # The name of a field that holds something other than the answer.
 ASIDE = re.compile(
     rf"{REASONING_WORDS}|expla|comment|why|note|purpose|next|later|previous|last|alternat|reject|candidate|option"
 )
-_STEM = re.compile(rf"{REASONING_WORDS}|channel|inner_(?=prefix|suffix)|\bcot\b")
+STEM = re.compile(rf"{REASONING_WORDS}|channel|inner_(?=prefix|suffix)|\bcot\b")
 _MARKER = re.compile(
     r"<[|\uff5c]?(?P<angle>/? ?[a-z][\w:.\u2581-]{0,40}+)(?:\s++[\w:-]++=[^<>]{0,300}+(?<!/)| )?[|\uff5c]?>"
     r"|\u25c1(?P<triangle>/?\w{1,20})\u25b7"
@@ -34,25 +32,8 @@ _LAST_THOUGHT = re.compile(
 )
 
 
-def without_reasoning(text: str) -> str:
-    """Version 1: drop all that lies in think tags, closed or not, and all before a closing tag that nothing opened."""
-    kept: list[str] = []
-    depth = position = 0
-    for tag in _TAG.finditer(text):
-        closes = bool(tag.group(1))
-        if depth == 0 and closes:
-            kept.clear()
-        elif depth == 0:
-            kept.append(text[position : tag.start()])
-        depth = max(0, depth - 1) if closes else depth + 1
-        position = tag.end()
-    if depth == 0:
-        kept.append(text[position:])
-    return "\n".join(kept)
-
-
 def without_any_reasoning(text: str) -> str:
-    """Version 2: drop reasoning in any common marking."""
+    """Drops reasoning in any common marking."""
     text = _final_channel(text)
     if "```" in text or "<details" in text:
         text = _BLOCK.sub("\n", text)
@@ -87,7 +68,7 @@ def _outside_markers(text: str) -> str:
     outermost, closes_squares = "", "[/" in text
     for marker in _MARKER.finditer(text):
         name = marker[marker.lastindex or 0].lower()
-        stem = _STEM.search(name)
+        stem = STEM.search(name)
         if stem is None:
             continue
         family = stem[0].replace("thought", "think")

@@ -1,9 +1,8 @@
-"""What the user asked `run` or `sweep` for."""
+"""From the players that a command names to their runs: who they are, their boards and their folders."""
 
 import dataclasses
-import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,61 +12,15 @@ from msgspec.structs import replace
 from arcadebench.contract.game import AnyGame, check_options
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.player import Player
-from arcadebench.contract.records import MAX_GAMES, MAX_REPEATS, REFERENCE_PREFIX, Identity, Slot, Suite
+from arcadebench.contract.records import MAX_GAMES, REFERENCE_PREFIX, Identity, Slot, Suite
 from arcadebench.errors import BadInput
-from arcadebench.players.options import SAMPLING, PlayerOptions
+from arcadebench.options import MODEL_OPTIONS, RunOptions, typed
 from arcadebench.players.python.in_process import Function
 from arcadebench.players.registry import make_player
 from arcadebench.runner.suite import plan_boards
 from arcadebench.store.identity import checked_name, default_folder, earlier_identities
 from arcadebench.store.manifest import MANIFEST, Manifest, holds_play, read_manifest
-
-MAX_PARALLEL = 1000
-DEFAULT_TIMEOUT_S = 600.0
-MODEL_OPTIONS = ("base_url", "api_key_env", "effort", "max_tokens", *SAMPLING)  # none applies to a reference player
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    games: int | None = None
-    repeats: int = 1
-    out: Path | None = None
-    name: str | None = None
-    parallel: int | None = None
-    suite: str | None = field(default=None, repr=False)
-    timeout: float = DEFAULT_TIMEOUT_S
-    max_cost: float | None = None
-    fresh: bool = False
-    player: PlayerOptions = field(default_factory=PlayerOptions)
-    game: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def named(cls, options: Mapping[str, Any]) -> "RunOptions":
-        """From options named as on the command line. Whatever is not the harness's is taken for the game's."""
-        given = {name: plain(value) for name, value in options.items() if value is not None}
-        given |= {name: Path(given[name]) for name in ("out", "prices") if name in given}
-        player = {part.name: given.pop(part.name) for part in fields(PlayerOptions) if part.name in given}
-        own = {
-            part.name: given.pop(part.name) for part in fields(cls) if part.name in given.keys() - {"player", "game"}
-        }
-        return cls(**own, player=PlayerOptions(**player), game=given)
-
-    def stored(self) -> dict[str, Any]:
-        """For the manifest: no phrase, address or path."""
-        kept = {
-            name: value
-            for name, value in asdict(self).items()
-            if name in ("games", "repeats", "parallel", "timeout", "max_cost")
-        }
-        switches = {name: value for name, value in self.game.items() if isinstance(value, bool)}
-        return {**kept, **switches, "fresh": self.fresh, "prices": self.player.prices is not None}
-
-
-def plain(value: Any) -> Any:
-    """numpy's numbers and arrays become Python's."""
-    if isinstance(value, list | tuple | range):
-        return list(map(plain, value))
-    return value.tolist() if hasattr(value, "tolist") else value
+from arcadebench.util.text import flag
 
 
 @dataclass(frozen=True)
@@ -111,7 +64,8 @@ def entrants_of(game: AnyGame, specs: Sequence[str | Function], options: RunOpti
     """The players of `run`, which share their options. Beside a model, a reference player overlooks the model's."""
     if options.name is not None and len(specs) > 1:
         raise BadInput("--name names one player, and several were given. `arcadebench sweep` can name each.")
-    bare = options if all(map(is_reference, specs)) else dataclasses.replace(options, player=PlayerOptions())
+    unset: dict[str, Any] = {} if all(map(is_reference, specs)) else dict.fromkeys(MODEL_OPTIONS)
+    bare = dataclasses.replace(options, **unset)
     return [Entrant(game, spec, bare if is_reference(spec) else options, len(specs) > 1) for spec in specs]
 
 
@@ -129,16 +83,18 @@ def prepare(entrants: Sequence[Entrant]) -> list[PlannedRun]:
         identity = planned.identity
         if not planned.options.fresh:
             taken = [other.identity for other in (*wanted, *planned_runs)]
-            earlier_hash = planned.player.earlier_fingerprint if planned.player else None
-            identity = _stored_identity(identity, earlier_hash, entrant.folder_of, taken)
+            earlier_hashes = planned.player.earlier_fingerprints if planned.player else ()
+            identity = _stored_identity(identity, earlier_hashes, entrant.folder_of, taken)
         planned_runs.append(dataclasses.replace(planned, identity=identity, folder=entrant.folder_of(identity)))
     return planned_runs
 
 
 def _planned(entrant: Entrant, others: Sequence[PlannedRun]) -> PlannedRun:
     game, options = entrant.game, entrant.options
-    _check(game, options)
-    player = _player(game, entrant.spec, options.player)
+    check_options(game, options.game)
+    for option in (option for option in game.options if option.name in options.game):
+        typed(flag(option.name), options.game[option.name], [option.type], strict=False)  # the game reads the value
+    player = _player(game, entrant.spec, options)
     mode = game.mode(options.game)
     if mode.images and isinstance(player, Player) and player.advice.no_images:
         raise BadInput(player.advice.no_images)
@@ -167,7 +123,10 @@ def labels(planned_runs: Sequence[PlannedRun]) -> list[str]:
 
 
 def _stored_identity(
-    wanted: Identity, earlier_hash: str | None, folder_of: Callable[[Identity], Path], taken: Sequence[Identity]
+    wanted: Identity,
+    earlier_hashes: Sequence[str | None],
+    folder_of: Callable[[Identity], Path],
+    taken: Sequence[Identity],
 ) -> Identity:
     """The identity under which this run is on the disk, so that nobody pays twice for an upgrade."""
 
@@ -178,30 +137,18 @@ def _stored_identity(
     def is_anothers(manifest: Manifest) -> bool:
         """The first player to go on with a coarsely named run has it, until that player starts one of its own."""
         owner = manifest.exact_player
-        if owner in (None, wanted.player_hash):
+        if owner in (None, wanted.player_hash, *earlier_hashes[:-1]):
             return False
         return owner == manifest.identity.player_hash or not stored(replace(wanted, player_hash=owner))
 
-    for identity in () if stored(wanted) else earlier_identities(wanted, earlier_hash):
+    for identity in () if stored(wanted) else earlier_identities(wanted, earlier_hashes):
         manifest = None if identity in taken else stored(identity)
         if manifest and holds_play(folder_of(identity), manifest) and not is_anothers(manifest):
             return identity
     return wanted
 
 
-def _check(game: AnyGame, options: RunOptions) -> None:
-    check_options(game, options.game)
-    if type(options.repeats) is not int or not 1 <= options.repeats <= MAX_REPEATS:
-        raise BadInput(f"--repeats must be 1 to {MAX_REPEATS}, not {options.repeats!r:.40}.")
-    if options.parallel is not None and not 1 <= options.parallel <= MAX_PARALLEL:
-        raise BadInput(f"--parallel must be 1 to {MAX_PARALLEL}, not {options.parallel}.")
-    if not 0 < options.timeout < math.inf:
-        raise BadInput(f"--timeout must be a number of seconds above 0, not {options.timeout}.")
-    if options.max_cost is not None and not 0 <= options.max_cost < math.inf:
-        raise BadInput(f"--max-cost must be a number of dollars, 0 or more, not {options.max_cost}.")
-
-
-def _player(game: AnyGame, spec: str | Function, options: PlayerOptions) -> Player | str:
+def _player(game: AnyGame, spec: str | Function, options: RunOptions) -> Player | str:
     if not isinstance(spec, str) or not is_reference(spec):
         return make_player(spec, options, game.call)
     if spec.removeprefix(REFERENCE_PREFIX) not in game.references:
@@ -221,9 +168,9 @@ def _identity(game: AnyGame, player: Player | str, suite: Suite, mode: Mode, opt
             "route": player.route,
             "adapted": player.adapted,
             "method": player.method,
-            "effort": options.player.effort,
-            "max_tokens": options.player.max_tokens,
-            "sampling": options.player.sampling,
+            "effort": options.effort,
+            "max_tokens": options.max_tokens,
+            "sampling": options.sampling,
         }
     return Identity(
         game=game.name,

@@ -1,4 +1,4 @@
-"""Takes the wrapping off a model's answer, and knows the words that mark it as final or correct it."""
+"""Takes the wrapping off a model's answer, and knows the words that mark it as final."""
 
 import re
 
@@ -32,27 +32,6 @@ FINAL_LABEL = re.compile(
     rf"{_EMPHASIS}(?:{_NAME})(?: \([^()\n]{{0,40}}\)| for this \w{{1,9}})?{_EMPHASIS}"
     rf"(?:(?:is|are|will be)?{_EMPHASIS}[:\uff1a]|(?<=answer )is\b|[\u2014\u2013-] |[-=]*+$){_EMPHASIS}",
     re.IGNORECASE,
-)
-
-SENTENCE_START = r"(?:^|(?<=[.!?;:\u2014] ))\W{0,4}(?:(?:but|oh|ok|okay|so|hmm|and),? ){0,2}"
-# Words that take back what came before, whatever else they might mean.
-RETRACTION = re.compile(
-    r"\b(?:(?:scratch|scrap|ignore|disregard|forget|discard) (?:that|the above|those)(?: \w{1,9})?[.,:;!]"
-    r"|(?<!if )(?:that|this|the above)(?:['\u2019]s| is| was) (?:wrong|incorrect|a mistake)"
-    r"|let me (?:redo|start over|start again|try again))",
-    re.IGNORECASE,
-)
-# "Wait, ..." corrects, and "wait for the wall" or "for better grip" does not.
-CORRECTION = re.compile(
-    rf"{RETRACTION.pattern}"
-    rf"|{SENTENCE_START}(?:(?:wait|(?<![:?] )no|nope|sorry|hold on|correction|fix|fixed|rather)[*_]{{0,2}}"
-    r"(?: ?[.,:;!\u2014\u2013-]| (?:no|that|i)\b|$)|(?:actually|oops|revising)\b"
-    r"|(?:revised|corrected|updated|improved)(?:\W{0,3}$|\W{0,2}:| (?:plan|segment|version|sequence|command|answer))"
-    r"|(?:even |much |a )?better\b(?! (?:grip|traction|control|to|than)\b))"
-    r"|\b(?:(?:better|safer)[*_]{0,2}:|(?:is|be) better[.,:!]|better (?:plan|idea|version|option|approach|way)\b"
-    r"|instead\b(?! of)|on second thought|second (?:attempt|try)|try again"
-    r"|let(?: me|['\u2019]s| us) (?:revise|correct that|fix|reconsider|rethink|recompute|recalculate|refine))",
-    re.IGNORECASE | re.MULTILINE,
 )
 
 

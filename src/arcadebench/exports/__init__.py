@@ -1,0 +1,1 @@
+"""Files made from verified runs: datasets, screenshots and animations."""

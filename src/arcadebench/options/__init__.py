@@ -1,0 +1,148 @@
+"""A run's options, described once. The command line, plans, the Python API and a run's identity all follow from it."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args, get_origin
+
+import msgspec
+
+from arcadebench.contract.records import MAX_GAMES, MAX_REPEATS
+from arcadebench.errors import BadInput
+from arcadebench.options.extra_body import read_extra_body
+from arcadebench.util.text import excerpt, flag
+
+MAX_PARALLEL = 1000
+MOST_MAX_TOKENS = 10_000_000
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_TYPE_WORDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
+_TYPE_WORDS |= {Path: "a path in quotes", dict: "a table"}
+
+# What an option is about. A sampling option goes into each request under its name, and into the run's identity.
+Scope = Literal["command", "player", "model", "sampling"]
+
+
+class Range(NamedTuple):
+    least: float
+    most: float = sys.float_info.max
+    in_words: str = ""
+
+
+def _option(scope: Scope, metavar: str | None, text: str, within: Range | None = None, default: Any = None) -> Any:
+    return field(default=default, metadata={"scope": scope, "metavar": metavar, "help": text, "within": within})
+
+
+@dataclass(frozen=True, repr=False)
+class RunOptions:
+    """Making one checks every value."""
+
+    games: int | None = _option(
+        "command", "N", "Play the first N boards. Default: as many as a rank needs.", Range(1, MAX_GAMES)
+    )
+    repeats: int = _option(
+        "command", "N", "Play each board N times. Raising it extends the run.", Range(1, MAX_REPEATS), default=1
+    )
+    out: Path | None = _option("command", "DIR", "The run's folder, or the parent of several. Default: runs/GAME/ID.")
+    name: str | None = _option("player", "NAME", "The name on the leaderboard.")
+    parallel: int | None = _option("player", "N", "Games at once for each player.", Range(1, MAX_PARALLEL))
+    suite: str | None = _option("command", "PHRASE", "Play fresh boards drawn from a secret phrase.")
+    base_url: str | None = _option("model", "URL", "The server for chat:, or another host for an API.")
+    api_key_env: str | None = _option("model", "VARIABLE", "The environment variable that holds the key.")
+    effort: str | None = _option("model", "LEVEL", "Reasoning effort, as the provider names it.")
+    max_tokens: int | None = _option(
+        "model", "N", "The most tokens in one answer, reasoning included.", Range(1, MOST_MAX_TOKENS)
+    )
+    temperature: float | None = _option("sampling", "T", "Sampling temperature. Default: the server's.", Range(0, 100))
+    top_p: float | None = _option("sampling", "P", "Nucleus sampling. Default: the server's.", Range(0, 1))
+    extra_body: dict[Any, Any] | str | None = _option(
+        "sampling", "JSON", "More fields for each request, such as a seed."
+    )
+    timeout: float = _option(
+        "player",
+        "SECONDS",
+        "The longest wait for one request. Default: 600.",
+        Range(sys.float_info.min, in_words="of seconds above 0"),
+        default=600.0,
+    )
+    max_cost: float | None = _option(
+        "command", "USD", "One cap for all the players, across resumes.", Range(0, in_words="of dollars, 0 or more")
+    )
+    prices: Path | None = _option("player", "FILE", "Your own price table.")
+    fresh: bool = _option("command", None, "Move the old run aside and start anew.", default=False)
+    game: dict[str, Any] = field(default_factory=dict)  # the game's own options
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            if (given := getattr(self, name)) is None:
+                continue
+            value = typed(flag(name), given, KINDS[name], strict=isinstance(given, str))  # 1 may be True, and "1" not 1
+            if (within := option["within"]) and not within.least <= value <= within.most:
+                words = within.in_words or f"from {within.least:,} to {within.most:,}"
+                raise BadInput(f"{flag(name)} must be {_in_words(KINDS[name][0])} {words}, not {given!r:.40}.")
+            object.__setattr__(self, name, value)
+        if self.extra_body is not None:
+            others = ({*self.sampling} - {"extra_body"}) | ({"effort"} if self.effort else set())
+            object.__setattr__(self, "extra_body", read_extra_body(self.extra_body, others) or None)
+
+    @classmethod
+    def named(cls, options: Mapping[str, Any]) -> "RunOptions":
+        """From options named as on the command line. Whatever is not the harness's is taken for the game's."""
+        given = {name: plain(value) for name, value in options.items() if value is not None}
+        own = {name: given.pop(name) for name in OPTIONS if name in given}
+        return cls(**own, game=given)
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """The sampling options that were given."""
+        given = {name: value for name in SAMPLING if (value := getattr(self, name)) is not None}
+        return {name: 0.0 if repr(value) == "-0.0" else value for name, value in given.items()}
+
+    def stored(self) -> dict[str, Any]:
+        """For the manifest: no phrase, address or path."""
+        kept = {name: getattr(self, name) for name in ("games", "repeats", "parallel", "timeout", "max_cost", "fresh")}
+        switches = {name: value for name, value in self.game.items() if isinstance(value, bool)}
+        return {**kept, **switches, "prices": self.prices is not None}
+
+    def check_effort(self, player: str, efforts: Sequence[str]) -> None:
+        if self.effort is not None and self.effort not in efforts:
+            raise BadInput(f"{player} has no --effort '{excerpt(self.effort, 40)}'. It takes: {', '.join(efforts)}.")
+
+    def refuse(self, player: str, *names: str) -> None:
+        """An option that would not reach the model must not be recorded as if it had."""
+        for name in names:
+            if getattr(self, name) is not None:
+                raise BadInput(f"{flag(name)} does not apply to {player}. Leave it out.")
+
+
+OPTIONS = {each.name: each.metadata for each in fields(RunOptions) if each.metadata}
+KINDS = {  # the types that each takes
+    each.name: [kind for kind in get_args(each.type) or [each.type] if kind is not type(None)]
+    for each in fields(RunOptions)
+    if each.metadata
+}
+SAMPLING = tuple(name for name in OPTIONS if OPTIONS[name]["scope"] == "sampling")
+MODEL_OPTIONS = (*(name for name in OPTIONS if OPTIONS[name]["scope"] == "model"), *SAMPLING)
+
+
+def plain(value: Any) -> Any:
+    """numpy's numbers and arrays become Python's, and paths become text."""
+    if isinstance(value, list | tuple | range):
+        return list(map(plain, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist() if hasattr(value, "tolist") else value
+
+
+def typed(name: str, value: Any, kinds: Sequence[Any], *, strict: bool = True) -> Any:
+    """The value as the first of these types that it can be. A repeatable option may be given one bare value."""
+    for kind in (*kinds, *(get_args(each)[0] for each in kinds if get_origin(each) is list)):
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(value, kind, strict=strict, dec_hook=lambda kind, text: kind(text))
+    raise BadInput(f"{name} must be {' or '.join(dict.fromkeys(map(_in_words, kinds)))}.")
+
+
+def _in_words(kind: Any) -> str:
+    if get_origin(kind) is list:
+        return f"{_in_words(get_args(kind)[0])}, or a list of those"
+    return _TYPE_WORDS.get(get_origin(kind) or kind, str(kind))
