@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.figure import Figure, arcadebench
 
 # It costs next to nothing, so that the harness is what is measured. Its snake circles until it starves, at step 150.
-_INSTANT_ENDPOINT = r"""
+INSTANT_ENDPOINT = r"""
 import asyncio, re
 
 STEP = re.compile(rb'"step":(\d+)')
@@ -57,7 +57,7 @@ def measure() -> Iterator[Figure]:
 
 
 @contextmanager
-def _running(source: str) -> Iterator[subprocess.Popen[str]]:
+def running(source: str) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen([sys.executable, "-c", source], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
@@ -79,7 +79,7 @@ def _totals(games: list[dict]) -> list[int]:
 
 
 def _thousand_games() -> Figure:
-    with _running(_INSTANT_ENDPOINT) as server:
+    with running(INSTANT_ENDPOINT) as server:
         games, seconds, cpu_s = _play(f"http://127.0.0.1:{int(server.stdout.readline())}", 1000)
     late, held, steps = _totals(games)
     stretch = seconds / (max(game["steps"] for game in games) * 0.275)
@@ -94,9 +94,9 @@ def _thousand_games() -> Figure:
 
 def _busy_machine() -> Figure:
     with ExitStack() as stack:
-        port = int(stack.enter_context(_running(_INSTANT_ENDPOINT)).stdout.readline())
+        port = int(stack.enter_context(running(INSTANT_ENDPOINT)).stdout.readline())
         for _ in range(8):
-            stack.enter_context(_running("while True: pass"))
+            stack.enter_context(running("while True: pass"))
         games, _, _ = _play(f"http://127.0.0.1:{port}", 100)
     late, _, steps = _totals(games)
     return Figure(

@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import signal
@@ -9,7 +10,6 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from xdist.scheduler import LoadFileScheduling
 
 from arcadebench.cli import main
 from arcadebench.contract.game import find_game, installed_games
@@ -20,20 +20,20 @@ from tests.mocks import CACHE_VARIABLES, ROOT, Endpoint, Printed
 # In a background job Ctrl-C is ignored, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# No test cuts the power, and with every SDK loaded a collection takes long.
+os.fsync = lambda descriptor: None
+gc.set_threshold(50_000, 20, 100)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
-class SitesTogether(LoadFileScheduling):
-    """Keeps each file on one worker, and the site's on the same one, since they share a field of runs."""
-
-    def _split_scope(self, nodeid):
-        file = super()._split_scope(nodeid)
-        return "sites" if file.startswith("tests/site/") else file
-
-
-def pytest_xdist_make_scheduler(config, log):
-    return SitesTogether(config, log) if config.getvalue("dist") == "loadfile" else None
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever needs a browser, or the site with all its reference players, is slow."""
+    for item in items:
+        if {"chromium", "built"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_configure(config):

@@ -68,7 +68,7 @@ def test_its_options_scoring_and_differences_give_what_they_gave_then(install):
         ("easy", "reference player", 3.5, None),
     ]
     (pair,) = printed("compare", easy["run"], counting["run"])[0]["pairs"]
-    assert [pair["difference"], *pair["interval"]] == pytest.approx([18.75, 16.63, 20.87], abs=0.01)
+    assert [pair["difference"], *pair["interval"]] == pytest.approx([18.75, 16.83, 20.67], abs=0.01)
 
 
 @pytest.mark.slow

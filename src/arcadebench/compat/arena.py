@@ -1,6 +1,6 @@
 """`arcadebench.arena`. Such an arena no longer fits `serve`, which leaves it out."""
 
-from arcadebench.contract.arena import *  # noqa: F403
+from arcadebench.contract.arena import *
 
 
 class Arena:  # type: ignore[no-redef]

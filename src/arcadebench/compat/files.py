@@ -1,3 +1,3 @@
 """`arcadebench.files`, as plug-ins for the first contract import it."""
 
-from arcadebench.util.files import *  # noqa: F403
+from arcadebench.util.files import *

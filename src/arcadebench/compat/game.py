@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arcadebench.compat import stats
+from arcadebench.compat.referee import Terms
 from arcadebench.contract import game
 from arcadebench.contract.game import AnyGame, Option, Published, Workload, find_game, installed_games, repeated
 from arcadebench.contract.mode import Mode
@@ -16,7 +17,6 @@ from arcadebench.contract.replay import Decision, Replay
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Column, Summary, Table
 
-__all__ = ["AnyGame", "Decision", "Game", "Option", "Published", "Workload", "find_game", "installed_games", "repeated"]
 _USUAL: Scorer[Any] = Scorer()
 
 
@@ -33,13 +33,19 @@ class Game(game.Game[B, R, S]):
     @abstractmethod
     def workload(self, board: B) -> Workload: ...
 
+    @abstractmethod
+    def decisions(self, recording: R) -> Iterator[Decision]: ...
+
+    @abstractmethod
+    def show(self, recording: R) -> Iterator[str]: ...
+
     def settings(self, options: Mapping[str, Any]) -> dict[str, str]:
         return {}
 
     def unranked_settings(self, identity: Identity) -> str | None:
         return None
 
-    def trace(self: Any, recording: R) -> list[tuple[str | None, float]]:
+    def trace(self, recording: R) -> list[tuple[str | None, float]]:
         return [(decision.played, decision.answer.latency_ms) for decision in self.decisions(recording)]
 
     def read_people(self, path: Path) -> Any:

@@ -1,3 +1,3 @@
 """`arcadebench.player`, as plug-ins for the first contract import it."""
 
-from arcadebench.contract.player import *  # noqa: F403
+from arcadebench.contract.player import *

@@ -1,3 +1,3 @@
 """`arcadebench.reasoning`, as plug-ins for the first contract import it."""
 
-from arcadebench.old_readers.think_tags import *  # noqa: F403
+from arcadebench.old_readers.think_tags import *

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from arcadebench.contract import records
-from arcadebench.contract.records import *  # noqa: F403
+from arcadebench.contract.records import *
 
 
 def total_cost(results: Iterable[records.Result]) -> float | None:  # type: ignore[no-redef]

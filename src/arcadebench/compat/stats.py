@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from arcadebench.util import stats
-from arcadebench.util.stats import Z_95, mean, pareto_frontier, round_half_up, standard_error, t_95, tied_ranks  # noqa: F401
+from arcadebench.util.stats import Z_95, mean, pareto_frontier, round_half_up, standard_error, t_95, tied_ranks
 
 
 @dataclass(frozen=True)

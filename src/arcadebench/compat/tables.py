@@ -3,7 +3,7 @@
 from typing import Any
 
 from arcadebench.contract import tables
-from arcadebench.contract.tables import *  # noqa: F403
+from arcadebench.contract.tables import *
 
 
 class Column(tables.Column):  # type: ignore[no-redef]

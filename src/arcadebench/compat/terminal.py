@@ -1,3 +1,3 @@
 """`arcadebench.terminal`, as plug-ins for the first contract import it."""
 
-from arcadebench.util.terminal import *  # noqa: F403
+from arcadebench.util.terminal import *

@@ -1,3 +1,3 @@
 """`arcadebench.text`, as plug-ins for the first contract import it."""
 
-from arcadebench.util.text import *  # noqa: F403
+from arcadebench.util.text import *

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from operator import add
 from statistics import fmean
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
@@ -144,11 +143,16 @@ class Spend(Struct, frozen=True, gc=False):
         return cls(len(costs), sum(filter(None, costs), 0.0), costs.count(None), sources.count("estimated"))
 
     @classmethod
+    def of_one(cls, answer: Answer) -> "Spend":
+        return cls(1, answer.cost_usd or 0.0, int(answer.cost_usd is None), int(answer.cost_source == "estimated"))
+
+    @classmethod
     def abandoned(cls, estimate_usd: float | None) -> "Spend":
         return cls(1, 0.0, 1) if estimate_usd is None else cls(1, estimate_usd, 0, 1)
 
     def __add__(self, other: "Spend") -> "Spend":
-        return Spend(*map(add, astuple(self), astuple(other)))
+        unpriced, estimated = self.unpriced_calls + other.unpriced_calls, self.estimated_calls + other.estimated_calls
+        return Spend(self.calls + other.calls, self.known_usd + other.known_usd, unpriced, estimated)
 
     def beyond(self, other: "Spend") -> "Spend":
         """What this holds that the other lacks."""

@@ -59,8 +59,7 @@ class Meter:
     def send(self, request: Request) -> float | None:
         """Raises `Stopped` unless the cap allows the request. Gives what it may cost."""
         self._budget.check()
-        priced = sum(spend.calls - spend.unpriced_calls for spend in (self.answered, self._earlier))
-        if self._budget.cap_usd is not None and self.answered.unpriced_calls > priced:
+        if self._budget.cap_usd is not None and self.answered.unpriced_calls > self._priced_calls():
             if self._player.price(1, 1) is None:
                 raise Unpriced(self._player)
             raise Stopped(
@@ -72,6 +71,9 @@ class Meter:
             estimate_usd = self._player.estimate(request, _GUESSED_OUTPUT_TOKENS[type(request)])
         self._budget.in_flight_usd += estimate_usd or 0.0
         return estimate_usd
+
+    def _priced_calls(self) -> int:
+        return sum(spend.calls - spend.unpriced_calls for spend in (self.answered, self._earlier))
 
     def settle(self, estimate_usd: float | None, spend: Spend, *, answered: bool = False) -> None:
         """The request that `send` allowed has cost this."""

@@ -1,8 +1,7 @@
 """One game's calls to the model: it times, meters, retries and saves them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -99,6 +98,7 @@ async def call(player: Player, request: Request, reader_version: int, *, paused:
 # The rest of a recording, prompts and all, must fit beside the answers.
 MAX_JOURNAL_BYTES = MAX_RECORDING_BYTES * 7 // 8
 _FREE = Spend()
+_MOST_UNSYNCED_MS = 1000  # of free answers in one game
 
 
 @dataclass
@@ -118,16 +118,15 @@ class SharedClient:
         if self.player.form is not None:
             self.player.form = dict(self.folder.manifest.form)
 
-    @asynccontextmanager
-    async def turn(self, *, paused: bool) -> AsyncIterator[None]:
+    async def in_turn(self, asking: Callable[[], Awaitable[Answer]], *, paused: bool) -> Answer:
         """Requests go one at a time until an answer shows the form that the server takes, paused and timed apart."""
         if self.player.form is not None and paused not in self._answered_when_paused:
             async with self._alone:
                 if paused not in self._answered_when_paused:
-                    yield
+                    answer = await asking()
                     self._answered_when_paused.add(paused)
-                    return
-        yield
+                    return answer
+        return await asking()
 
     def note_form(self) -> None:
         """After an answer, since a form that brought none must not outlast this command."""
@@ -161,6 +160,7 @@ class JournalClient:
         self._journal = journal
         self._saved = iter(list(journal.answers))
         self._backoff: Backoff | None = None
+        self._unsynced_ms = 0.0
         self.replaying = False
 
     @property
@@ -168,26 +168,35 @@ class JournalClient:
         return self._shared.meter.usual_usd
 
     async def ask_once(self, request: Request) -> Answer:
-        async with self._shared.turn(paused=False):
-            return await self._call(request, paused=False)
+        return await self._shared.in_turn(lambda: self._call(request, paused=False), paused=False)
 
     async def ask(self, request: Request) -> Answer:
-        shared, saved = self._shared, next(self._saved, None)
+        saved = next(self._saved, None)
         self.replaying = saved is not None
-        if saved:
-            return saved
-        async with shared.turn(paused=True):
-            while True:
-                try:
-                    async with asyncio.timeout(shared.timeout_s):
-                        answer = await self._call(request, paused=True)
-                    break
-                except TimeoutError:
-                    await self.wait_after(TimeoutError(f"No answer within the --timeout of {shared.timeout_s:g} s"))
-                except (Transient, RateLimited) as failure:
-                    await self.wait_after(failure)
-        await shared.folder.save(self._journal)
+        answer = saved or await self._shared.in_turn(lambda: self._persist(request), paused=True)
+        if not saved:
+            await self._secure(answer)
         return answer
+
+    async def _persist(self, request: Request) -> Answer:
+        while True:
+            try:
+                async with asyncio.timeout(self._shared.timeout_s):
+                    return await self._call(request, paused=True)
+            except TimeoutError:
+                await self.wait_after(TimeoutError(f"No answer within the --timeout of {self._shared.timeout_s:g} s"))
+            except (Transient, RateLimited) as failure:
+                await self.wait_after(failure)
+
+    async def _secure(self, answer: Answer) -> None:
+        """Written, an answer outlasts a kill. One that cost money or time must outlast a power cut too."""
+        self._unsynced_ms += answer.latency_ms
+        if answer.cost_usd or self._shared.player.paid or self._unsynced_ms >= _MOST_UNSYNCED_MS:
+            self._unsynced_ms = 0.0
+            await self._shared.folder.save(self._journal)
+        else:
+            self._shared.folder.write(self._journal)
+            await asyncio.sleep(0)  # a player that never waits must not starve the other games
 
     async def wait_after(self, failure: Transient | RateLimited | TimeoutError) -> None:
         shared = self._shared
@@ -204,7 +213,7 @@ class JournalClient:
 
     async def save(self, step: Answer) -> None:
         self.keep(step)
-        await self._shared.folder.save(self._journal)
+        await self._secure(step)
 
     def kept(self, kind: type[A]) -> list[A]:
         try:
@@ -239,7 +248,7 @@ class JournalClient:
         try:
             shared.folder.write(journal)
             answer = await call(shared.player, request, shared.folder.manifest.reader_version, paused=paused)
-            outcome.spend, answered = Spend.of([answer]), True
+            outcome.spend, answered = Spend.of_one(answer), True
             shared.check_model(answer)
             outcome.answer = answer if paused else None
             return answer
@@ -247,7 +256,7 @@ class JournalClient:
             outcome.spend = Spend.abandoned(estimate_usd if self.usual_cost is None else self.usual_cost)
             raise
         except Failure as failure:
-            outcome.spend = Spend.of([failure.paid]) if failure.paid else _FREE
+            outcome.spend = Spend.of_one(failure.paid) if failure.paid else _FREE
             raise
         finally:
             shared.meter.settle(estimate_usd, outcome.spend or _FREE, answered=answered)

@@ -11,10 +11,11 @@ _LEAST_SLEEP_S = 3.0
 
 class LagWatch:
     def __init__(self) -> None:
-        self._time = asyncio.get_running_loop().time
+        self._loop = asyncio.get_running_loop()
+        self._time = self._loop.time
         self._lags: deque[tuple[float, float]] = deque(maxlen=1000)  # when each ended, and how long it was
         self._expect(0)
-        self._watching = asyncio.create_task(self._watch())
+        self._watching = self._loop.call_soon(self._watch)
 
     def lags_since(self, moment: float) -> list[tuple[float, float]]:
         """The end and the length of each lag that ended after this moment on the loop's clock."""
@@ -42,8 +43,7 @@ class LagWatch:
             self._lags.append((self._time(), late_s if late_s > LAG_LIMIT_S else slept_s))
             self._expect(0)
 
-    async def _watch(self) -> None:
-        while True:
-            self._check()
-            self._expect(_CHECK_EVERY_S)
-            await asyncio.sleep(_CHECK_EVERY_S)
+    def _watch(self) -> None:
+        self._check()
+        self._expect(_CHECK_EVERY_S)
+        self._watching = self._loop.call_at(self._expected, self._watch)

@@ -1,10 +1,11 @@
 """Starts a player's process, and passes calls to it."""
 
 import asyncio
-import json
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+
+import msgspec
 
 from arcadebench.contract.player import Fatal, Transient
 from arcadebench.errors import BadInput
@@ -50,7 +51,7 @@ class Child:
             raise Fatal(self._gone)
         answered: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
         self._waiting[number] = answered
-        self._process.stdin.write(b"%d %s\n" % (number, json.dumps(body).encode()))
+        self._process.stdin.write(b"%d %s\n" % (number, msgspec.json.encode(body, enc_hook=float)))
         try:
             return await answered
         except asyncio.CancelledError:

@@ -3,11 +3,10 @@
 Effort goes in each provider's own setting, because pydantic-ai drops or changes its generic one without a word.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-
-from pydantic.alias_generators import to_camel
 
 from arcadebench.options import EFFORTS
 from arcadebench.players.http import credentials
@@ -38,6 +37,10 @@ class Provider:
     image_settings: dict[str, Any] | None = None
     key_header: str = "authorization"
     own_suffix: str | None = None  # what its SDK adds to the base by itself
+
+
+def _generation_config(sampling: dict[str, Any]) -> dict[str, Any]:
+    return {"generationConfig": {re.sub("_(.)", lambda at: at[1].upper(), name): sampling[name] for name in sampling}}
 
 
 def _openai(model: str, url: str, http: "httpx2.AsyncClient") -> "Model":
@@ -124,7 +127,7 @@ PROVIDERS = {
         fold=fold_generated,
         stop_reason=_google_stop,
         streamed_route=lambda route: route.replace(":generateContent", ":streamGenerateContent?alt=sse"),
-        sampling_fields=lambda given: {"generationConfig": {to_camel(name): value for name, value in given.items()}},
+        sampling_fields=_generation_config,
         key_header="x-goog-api-key",
         own_suffix="/v1beta",
     ),

@@ -4,6 +4,7 @@ import asyncio
 import os
 import ssl
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import aiohttp
 import aiohttp_socks
 import msgspec
+from aiohttp.http import HttpProcessingError, RawResponseMessage, StreamWriter
 from yarl import URL
 
 from arcadebench.contract.player import Failure, Fatal, Player, Transient
@@ -23,7 +25,7 @@ from arcadebench.players.http.streams import Fold, read_events
 from arcadebench.util.files import MB
 from arcadebench.util.text import excerpt
 
-CONNECT_TIMEOUT_S = 20
+_CONNECTING = aiohttp.ClientTimeout(total=None, sock_connect=20)
 CHOICE_BODY_S = 10  # a choice is a few bytes, so a body that takes longer is an endless one
 MAX_STREAM_BYTES = 64 * MB  # a stream spends a hundred bytes or so on each token
 _SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
@@ -54,34 +56,30 @@ class Connection:
         if key:
             self._headers[key_header] = f"Bearer {key}" if key_header == "authorization" else key
         self._where = address.shown
-        self._url = cache(self._url_of)
-        self._session: aiohttp.ClientSession | None = None
+        self._template = cache(self._request_to)
+        self._connector: SpareConnector | None = None
 
     def open(self) -> None:
-        proxy = proxy_for(self._address)  # aiohttp would look it up again in a thread for every request
+        proxy = proxy_for(self._address)
         trust = certificates() if proxy or self._address.url.startswith("https") else True
         if proxy:
             self._where = f"{self._address.shown} (through the proxy {proxy.with_user(None)})"
         if proxy and proxy.scheme.startswith("socks"):
             socks = proxy.with_port(proxy.port or 1080).with_scheme(proxy.scheme.removesuffix("h"))
-            self._connector: SpareConnector = SocksConnector.from_url(str(socks), ssl=trust)  # type: ignore[assignment]
+            self._connector = SocksConnector.from_url(str(socks), ssl=trust)  # type: ignore[assignment]
             proxy = None
         else:
             self._connector = SpareConnector(ssl=trust)
-        self._session = aiohttp.ClientSession(
-            connector=self._connector,
-            proxy=proxy,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_TIMEOUT_S),
-        )
+        self._proxy = proxy
 
     async def keep_ready(self, games: int) -> None:
+        assert self._connector
         await self._connector.keep_spares(games)
 
     async def close(self) -> None:
-        if self._session:
+        if self._connector:
             self._connector.drop_spares()
-            await self._session.close()
+            await self._connector.close()
 
     async def post(
         self,
@@ -96,38 +94,44 @@ class Connection:
 
         `body_within_s` bounds the time from the answer's headers to its end.
         """
-        assert self._session, "the connection is not open"
-        where, sent = self._where, {**headers, **self._headers} if headers else self._headers
-        url, data = self._url(route), msgspec.json.encode(body)
+        assert self._connector, "the connection is not open"
+        where, request = self._where, self._template(route)
         content, broke_off = bytearray(), False
         try:
-            async with self._session.post(url, data=data, headers=sent, allow_redirects=False) as response:
-                await self._read(response, content, fold, body_within_s)
-        except (aiohttp.ClientError, OSError, EOFError, *_SOCKS_ERRORS) as error:
+            line = await self._connector.connect(request, [], _CONNECTING)
+            try:
+                response, pieces = await _send(line, request, headers, msgspec.json.encode(body))
+                await self._read(pieces, content, fold, body_within_s)
+                if line.transport and not line.transport.get_write_buffer_size():
+                    line.release()
+            finally:
+                line.close()
+        except (aiohttp.ClientError, HttpProcessingError, OSError, EOFError, *_SOCKS_ERRORS) as error:
             if not (fold and _is_stream(content)):
                 raise _connection_failure(where, error) from None
             broke_off = True
-        if response.status >= 300:
+        if response.code >= 300:
             text = content.decode(errors="replace")
-            raise http_failure(where, response.status, response.headers, text, self._key_hint)
+            raise http_failure(where, response.code, response.headers, text, self._key_hint)
         if fold and _is_stream(content):
             return Response(fold(read_events(bytes(content))), response.headers, True, broke_off)
         return Response(parse_json(where, bytes(content)), response.headers)
 
-    def _url_of(self, route: str) -> URL:
+    def _request_to(self, route: str) -> aiohttp.ClientRequest:
         path, _, query = route.partition("?")
         text = self._address.with_path(self._address.path + path).url if path else self._address.url
         if query:
             text += ("&" if "?" in text else "?") + query
-        return URL(text, encoded=text.isascii() and " " not in text)
+        url, loop = URL(text, encoded=text.isascii() and " " not in text), asyncio.get_running_loop()
+        return aiohttp.ClientRequest("POST", url, headers=self._headers, proxy=self._proxy, loop=loop)
 
     async def _read(
-        self, response: aiohttp.ClientResponse, content: bytearray, fold: Fold | None, within_s: float | None
+        self, pieces: aiohttp.StreamReader, content: bytearray, fold: Fold | None, within_s: float | None
     ) -> None:
         """Into `content`, which keeps what came if the connection breaks."""
         try:
-            async with asyncio.timeout(within_s):
-                async for piece in response.content.iter_any():
+            async with nullcontext() if pieces.is_eof() else asyncio.timeout(within_s):
+                while piece := await pieces.readany():
                     content += piece
                     if len(content) > MAX_ANSWER_BYTES and not (fold and _is_stream(content)):
                         raise Transient(f"{self._where} {TOO_LARGE}")
@@ -153,13 +157,31 @@ class HttpPlayer(Player):
         await self.connection.keep_ready(games)
 
 
+async def _send(
+    line: aiohttp.connector.Connection, request: aiohttp.ClientRequest, more: Mapping[str, str] | None, body: bytes
+) -> tuple[RawResponseMessage, aiohttp.StreamReader]:
+    """Sends it on aiohttp's own connection. A session would build each request anew, which takes a third of a step."""
+    assert line.protocol is not None
+    line.protocol.set_response_params(read_until_eof=True)
+    headers = request.headers.copy()
+    headers.update({name: value for name, value in (more or {}).items() if name not in headers})
+    headers["content-length"] = str(len(body))
+    target = str(request.url) if request.proxy and not request.is_ssl() else request.url.raw_path_qs
+    writer = StreamWriter(line.protocol, request.loop)
+    await writer.write_headers(f"POST {target} HTTP/1.1", headers)
+    await writer.write(body, drain=False)
+    while (answer := await line.protocol.read())[0].code < 200:  # such as 100 Continue
+        pass
+    return answer
+
+
 def _is_stream(content: bytearray) -> bool:
     """By its start, since servers label a stream as JSON and JSON as a stream."""
     return content[:64].lstrip().startswith(_STREAM_STARTS)
 
 
 def _connection_failure(where: str, error: BaseException) -> Failure:
-    if isinstance(cause := error.__cause__, ssl.SSLCertVerificationError):
+    if isinstance(cause := error.__cause__ or error, ssl.SSLCertVerificationError):
         return Fatal(f"The certificate of {where} is not trusted ({excerpt(str(cause))}). {CERTIFICATE_ADVICE}")
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return (Fatal if error.status < 500 else Transient)(
@@ -172,6 +194,6 @@ def _connection_failure(where: str, error: BaseException) -> Failure:
         reason = excerpt(str(error.os_error)) if is_wordy else os.strerror(error.errno) if error.errno else "refused"
         suspect = "proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else "server"
         return Transient(f"Cannot connect to {where} ({reason}). Is the {suspect} running there?")
-    if isinstance(error, aiohttp.ClientResponseError):
+    if isinstance(error, HttpProcessingError | aiohttp.ClientResponseError):
         return Transient(f"{where} did not answer in HTTP ({excerpt(error.message)})")
     return Transient(f"The connection to {where} broke ({type(error).__name__})")

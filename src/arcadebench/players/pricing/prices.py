@@ -109,6 +109,8 @@ class Prices(Pricing):
         return json.dumps({self.spec: dict.fromkeys((*_REQUIRED, "cache_read_per_million"))})
 
     def settle(self, answer: Answer) -> None:
+        if answer.usage is None and answer.cost_usd is None:
+            return
         rates, tokens = self._own_rates(answer.model), count_tokens(answer.usage)
         tier = text_or_none(dig(answer.usage, "service_tier"))
         source: CostSource = answer.cost_source or "reported"

@@ -7,15 +7,16 @@ import inspect
 import json
 import operator
 import sys
-import threading
 from collections.abc import Awaitable
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from arcadebench.players.child.pipes import Line, Pipes, one_line
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES
 from arcadebench.players.python.in_process import Function, as_json
+from arcadebench.players.python.threads import Threads
 
 
 def load_function(source: str, name: str) -> Function:
@@ -43,6 +44,7 @@ class Host:
         self.loop = asyncio.new_event_loop()
         self._function = function
         self._answer = pipes.answer
+        self._threads = Threads()
         self._awaited: dict[bytes, Future[None]] = {}
 
     def take(self, requests: list[Line]) -> None:
@@ -56,7 +58,7 @@ class Host:
             elif body and inspect.iscoroutinefunction(self._function):
                 self._call(number, body)
             elif body:
-                threading.Thread(target=self._call, args=(number, body), daemon=True).start()
+                self._threads.start(partial(self._call, number, body))
 
     def _call(self, number: bytes, body: bytes) -> None:
         try:

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import json
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
@@ -16,17 +15,17 @@ from arcadebench.players.pricing.prices import Prices
 from arcadebench.players.python.backlog import Backlog
 from arcadebench.players.python.fingerprint import Fingerprint, code_fingerprint
 from arcadebench.players.python.old_fingerprint import OldFingerprint
+from arcadebench.players.python.threads import Threads
 from arcadebench.util.text import excerpt
 
 Function = Callable[[dict[str, Any]], Any]
 
 
 def as_json(returned: Any) -> bytes:
-    return json.dumps(returned, default=_plain, skipkeys=True).encode()
+    return _ENCODER.encode(returned).encode()
 
 
-async def in_thread(work: Callable[[], Any]) -> Any:
-    """A thread of its own: a late call cannot be stopped, and must not hold up the exit."""
+async def in_thread(threads: Threads, work: Callable[[], Any]) -> Any:
     outcome: Future[Any] = Future()
     outcome.set_running_or_notify_cancel()
 
@@ -38,13 +37,16 @@ async def in_thread(work: Callable[[], Any]) -> Any:
         except Exception as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threads.start(run)
     return await asyncio.wrap_future(outcome)
 
 
 def _plain(value: Any) -> Any:
     """Arrays and their scalars become lists and numbers."""
     return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+_ENCODER = json.JSONEncoder(default=_plain, skipkeys=True)
 
 
 class PythonPlayer(Player):
@@ -94,7 +96,10 @@ class FunctionPlayer(PythonPlayer):
         found = Fingerprint(function)
         self.fingerprint, self.attributes = found.digest, found.other_attributes
         self.earlier_fingerprints = OldFingerprint(function).digest, code_fingerprint(function)
-        self._function = function
+        self._function, self._threads = function, Threads()
+
+    async def close(self) -> None:
+        self._threads.close()
 
     async def call(self, request: Request, number: int) -> bytes:
         def work() -> Any:
@@ -104,7 +109,7 @@ class FunctionPlayer(PythonPlayer):
                 self.backlog.returned(number)
 
         try:
-            returned = work() if inspect.iscoroutinefunction(self._function) else await in_thread(work)
+            returned = work() if inspect.iscoroutinefunction(self._function) else await in_thread(self._threads, work)
             return as_json(await returned if inspect.isawaitable(returned) else returned)
         except Exception as error:
             raise Transient(f"The function raised {excerpt(describe(error))}") from None
