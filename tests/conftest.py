@@ -13,6 +13,8 @@ from hypothesis import settings
 
 from arcadebench.cli import main
 from arcadebench.contract.game import find_game, installed_games
+from arcadebench.games.micromouse.engine import physics
+from arcadebench.games.micromouse.engine.tape import Drive
 from arcadebench.runner import client
 from tests.few_references import QUICKEST
 from tests.mocks import CACHE_VARIABLES, ROOT, Endpoint, Printed
@@ -67,6 +69,14 @@ def no_real_keys(monkeypatch):
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_TOKEN", "_BASE_URL")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def physics_in_use(request):
+    """The compiled physics gives the same bits much sooner. The engine's tests and stored runs get the plain one."""
+    Drive._play = staticmethod(physics.play)
+    if not {"engine", "formats"} & set(request.path.parts[-2:]):
+        Drive.compile()
 
 
 @pytest.fixture

@@ -36,6 +36,7 @@ def test_gymnasiums_checker_passes_without_a_warning(name):
 
 @both
 @pytest.mark.parametrize(("mode", "arguments"), [("sync", {}), ("async", {"context": "spawn"})])
+@pytest.mark.slow
 def test_vector_environments_play_what_single_ones_do(name, mode, arguments):
     single = gymnasium.make(name)
     single.reset(seed=8)

@@ -58,6 +58,7 @@ def commit(here, files, text):
         (["src/verify.py"], "stranger", ""),
     ],
 )
+@pytest.mark.slow
 def test_a_submission_touches_only_its_own_folder_and_never_brings_its_code(
     here, tmp_path_factory, files, people, refusal
 ):

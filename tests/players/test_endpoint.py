@@ -187,6 +187,7 @@ async def test_after_a_cancelled_request_the_next_finds_a_connection_already_acc
 
 
 @pytest.mark.parametrize("version", ["HTTP/1.0", "HTTP/1.1"])
+@pytest.mark.slow
 def test_spare_connections_do_not_jam_a_single_threaded_server(cli, version):
     class Handler(BaseHTTPRequestHandler):
         protocol_version = version

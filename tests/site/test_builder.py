@@ -149,6 +149,7 @@ def test_a_mistyped_path_leaves_the_site_as_it_was(cli):
     assert printed.status == 2 and "rnus" in printed.err and not SITE.exists()
 
 
+@pytest.mark.slow
 def test_a_private_suite_stays_off_unless_its_folder_is_named(cli):
     crashing("runs/secret", name="overfit", suite="a phrase", games=2)
     simulate("micromouse", Scripted(lambda *_: (1, "t=0.05")), out=Path("runs/maze"), suite="a phrase", games=1)
@@ -193,6 +194,7 @@ def test_score_says_whom_it_is_against(built, field, cli):
         assert all(words in text(SITE / page) for words in ("against the median person", "2026-12-07", "2 people"))
 
 
+@pytest.mark.slow
 def test_a_plug_in_without_pages_gets_a_table(guess, cli, few_references):
     assert cli("run", "guess", "python:guess:halving", "--name", "halver").status == 0
     assert cli("site", "--out", SITE).status == 0
@@ -203,6 +205,7 @@ def test_a_plug_in_without_pages_gets_a_table(guess, cli, few_references):
     assert "halver" in text(SITE / "guess/index.html") and 'href="guess/index.html"' in text(SITE / "index.html")
 
 
+@pytest.mark.slow
 def test_many_runs_are_read_by_several_processes_to_the_same_site(here, field, few_references):
     for number in range(12):
         shutil.copytree(field / "part", here / "runs" / str(number))

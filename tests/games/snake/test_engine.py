@@ -50,6 +50,7 @@ def test_baselines_give_the_published_figures(name, mean, error, best, steps, en
     assert Counter(game.end for game in games) == ends
 
 
+@pytest.mark.slow
 def test_the_hints_baseline_is_the_example_endpoints_rule():
     assert statistics.mean(played("hints", public_seed(index)).score for index in range(100)) == 59.21
     for seed in range(5):

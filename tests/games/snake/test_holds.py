@@ -78,6 +78,7 @@ def test_over_one_percent_held_does_not_rank(limits, reason, succeed):
     assert (row["unranked"], row["held_share"]) == (reason, limits / 800)
 
 
+@pytest.mark.slow
 def test_a_rate_limit_lowers_the_games_at_once_until_they_fit():
     def script(body, _):
         now = player.calls[-1][0]

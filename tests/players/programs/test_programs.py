@@ -240,6 +240,7 @@ async def test_a_cancelled_call_ends_its_processes(claude):
 
 @posix_only
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.slow
 def test_no_process_or_folder_outlives_the_run(claude, tmp_path, name, status):
     claude.prints(hang=True, linger=True)
     command = [sys.executable, "-m", "arcadebench", "run", "snake", CLAUDE]

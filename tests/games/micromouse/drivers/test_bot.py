@@ -21,6 +21,7 @@ def test_on_a_straight_it_goes_flat_out():
     assert drive_bot(field("...")).tape == (Hold(240, 100, 0, 0),)
 
 
+@pytest.mark.slow
 def test_plain_python_finds_the_same_tape():
     assert drive_bot(HAIRPIN, compiled=False, threads=1) == drive_bot(HAIRPIN)
 
@@ -71,6 +72,7 @@ def test_with_no_finish_the_maze_is_refused(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["apec2019", "br2025-robochallenge-day1", "japan2011hef", "japan2019"])
+@pytest.mark.slow
 def test_it_drives_contest_mazes_cleanly(shared, name):
     maze = read_maze(shared / "mazes" / f"{name}.txt")
     finish = drive_bot(maze)

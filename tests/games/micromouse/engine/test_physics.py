@@ -197,6 +197,7 @@ def best_weave(maze, seed):
 
 @pytest.mark.parametrize("height", [1, 5])
 @pytest.mark.parametrize("floors", ["....", "........", ".iiiii.", "...m...", "..>...."])
+@pytest.mark.slow
 def test_no_weave_beats_driving_straight(floors, height):
     maze = field(floors, height)
     straight = replay(maze, (Hold(3000, 100, 0, 0),)).steps

@@ -70,6 +70,7 @@ def test_a_turn_and_its_retry_are_one_reply_and_both_are_paid_for():
     assert game["cost_usd"] == len(prompts) == game["replies"] + 1
 
 
+@pytest.mark.slow
 def test_a_megabyte_of_prose_does_not_swell_the_next_request():
     outcome, prompts = drive("some words\n" * 100_000 + CIRCLING)
     assert "skipped: 100000" in prompts[1] and len(prompts[1]) < 1500
