@@ -22,7 +22,7 @@ def choose(body):
     way = ("down", "left", "up", "right")[body["state"]["step"] // 2 % 4]
     return way if way in options else "up" if "up" in options else "down"
 """
-_GAMES = {"paused": ("--games", 200, "--parallel", 16), "wall": ("--games", 250, "--parallel", 250)}
+_LOADS = [("paused", 200, 16), ("wall", 250, 250), ("wall", 1000, 1000)]  # the clock, the games, and how many at once
 
 
 def measure() -> Iterator[Figure]:
@@ -34,18 +34,21 @@ def measure() -> Iterator[Figure]:
             "a function": f"python:{file}:choose",
             "an endpoint": f"http://127.0.0.1:{int(server.stdout.readline())}",
         }
-        for clock, games in _GAMES.items():
+        for clock, games, at_once in _LOADS:
+            options = "--clock", clock, "--games", games, "--parallel", at_once
             for kind, player in players.items():
-                theirs, ours = pool.map(partial(_step_ms, player, clock, games), (Path(old), ROOT))
+                theirs, ours = pool.map(partial(_step_ms, player, options), (Path(old), ROOT))
                 measured = f"{ours / theirs:.2f} times ({ours:.2f} ms against {theirs:.2f})"
-                yield Figure(f"CPU for a step by {kind}, {clock} clock", measured, "0.5", ours <= theirs / 2)
+                yield Figure(
+                    f"CPU for a step by {kind}, {clock} clock, {at_once} at once", measured, "0.5", ours <= theirs / 2
+                )
 
 
-def _step_ms(player: str, clock: str, games: tuple[object, ...], root: Path) -> float:
+def _step_ms(player: str, options: tuple[object, ...], root: Path) -> float:
     """A function's process counts too. Start-up, which a run of one game on the fast clock shows, does not."""
     _play(root, player, "--games", 1, "--clock", "fast")  # compiles the imports
     start_s, few = _play(root, player, "--games", 1, "--clock", "fast")
-    cpu_s, steps = _play(root, player, "--clock", clock, *games)
+    cpu_s, steps = _play(root, player, *options)
     return (cpu_s - start_s) / (steps - few) * 1000
 
 

@@ -31,8 +31,7 @@ from arcadebench.players.chat import read_completion
 from arcadebench.players.http.address import parse_address
 from arcadebench.players.http.parsing import parse_json, read_answer
 from arcadebench.players.http.streams import fold_completion, read_events
-from arcadebench.players.pricing.prices import read_price_table
-from arcadebench.players.pricing.tokens import Tokens, count_tokens
+from arcadebench.players.pricing.prices import Tokens, count_tokens, read_price_table
 from arcadebench.site.replays import replay_script
 from arcadebench.store.journal import Journal
 from arcadebench.store.load import load_run

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import arcadebench.gym  # noqa: F401
 from arcadebench.errors import BadInput
 from arcadebench.games.micromouse.env import episodes
-from arcadebench.games.micromouse.env.batch import BOARDS_IN_PLAY
+from arcadebench.games.micromouse.env.environment import BOARDS_IN_PLAY
 from arcadebench.games.micromouse.mazes.text import parse_maze
 from arcadebench.games.snake import engine, kernels
 from arcadebench.games.snake.baselines import planned_moves

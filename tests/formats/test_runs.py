@@ -8,7 +8,7 @@ import pytest
 
 from arcadebench import load
 from arcadebench.contract.records import FORMAT
-from arcadebench.store.identity import default_folder
+from arcadebench.store.manifest import default_folder
 from tests.games.snake.test_clock import WARM_UP_CALLS
 from tests.mocks import crash, editing, read, recordings
 from tests.simulated import Scripted, simulate

@@ -12,7 +12,7 @@ from arcadebench.contract.adapter import CHOICE_READERS
 from arcadebench.games.micromouse.protocol.rulebook import READERS, WORDINGS, Wording
 from arcadebench.games.snake.modes import QUESTIONS
 from arcadebench.old_readers.segments import read_1
-from arcadebench.store.identity import default_folder
+from arcadebench.store.manifest import default_folder
 from tests.formats.test_runs import RUNS, V1, holds
 from tests.mocks import crash, editing, read, recordings
 from tests.simulated import Listener, Scripted, simulate

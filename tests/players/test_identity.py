@@ -196,7 +196,7 @@ def test_a_run_stored_under_that_fingerprint_goes_on_for_one_player(here):
         return arcadebench.run("snake", function, games=1, clock="paused", quiet=True).reused
 
     one, other = (partial(lambda body, config: crash(body), config={"depth": depth}) for depth in (1, 2))
-    with mock.patch("arcadebench.players.python.in_process.Fingerprint", OldFingerprint):
+    with mock.patch("arcadebench.players.python.player.Fingerprint", OldFingerprint):
         assert [play(one), play(other)] == [0, 1]
     assert [play(one), play(other), play(one), play(other)] == [1, 0, 1, 1]
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from arcadebench.errors import BadInput
-from arcadebench.site.output import LEDGER, write_site
+from arcadebench.site.builder import LEDGER, write_site
 from tests.site.pages import files
 
 

@@ -198,6 +198,6 @@ def test_a_build_of_many_runs_drives_by_the_compiled_physics_to_the_same_site(he
     plain = built()
     assert Drive._play is physics.play
     shutil.rmtree(own_cache)
-    monkeypatch.setattr("arcadebench.site.reading._MANY_RUNS", 2)
+    monkeypatch.setattr("arcadebench.site.builder._MANY_RUNS", 2)
     monkeypatch.setattr("arcadebench.site.workers.WORKERS", 1)
     assert built() == plain and Drive._play is not physics.play

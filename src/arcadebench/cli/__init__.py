@@ -7,7 +7,7 @@ from types import FrameType
 
 import typer
 
-from arcadebench.cli import explain, export, people, play, publish, results, serve, site
+from arcadebench.cli import people, play, publish, results
 from arcadebench.cli.shared import with_options
 from arcadebench.contract.game import installed_games, plug_in_guard
 from arcadebench.errors import ArcadeError
@@ -24,12 +24,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     run, board = with_options(play.run), with_options(results.board, modes_only=True)
-    for command in (play.demo, run, play.sweep, results.verify, board, results.show, explain.explain):
+    playing = play.demo, run, play.sweep, results.verify, board, results.show, results.explain
+    for command in (*playing, publish.compare, publish.submit, publish.site, publish.export, people.serve):
         app.command()(command)
-    for command in (publish.compare, publish.submit, site.site):
-        app.command()(command)
-    app.command()(export.export)
-    app.command()(serve.serve)
     app.add_typer(people.app, name="people")
     for game in installed_games().values():
         with plug_in_guard(game.name):

@@ -1,4 +1,4 @@
-"""`people status`, `freeze`, `invite`, `remove` and `backup`."""
+"""`serve`, and `people ...`, which looks after its database."""
 
 import time
 from pathlib import Path
@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arcadebench.cli.serve import DEFAULT_DATA, DEFAULT_PORT, DataFolder
-from arcadebench.cli.shared import AsJson
+from arcadebench.cli.shared import AsJson, Paths, PeopleFile
 from arcadebench.errors import BadInput
 from arcadebench.util.terminal import print_json, print_table, remark, say
 from arcadebench.util.text import count, excerpt
 
+DEFAULT_DATA = Path("people-data")
+DEFAULT_PORT = 8000
+DataFolder = Annotated[Path, typer.Option("--data", metavar="DIR", help="The folder of people's database.")]
 if TYPE_CHECKING:
     from arcadebench.server.admin import Progress
 
@@ -21,6 +23,28 @@ app = typer.Typer(help="Look after the people who play under `serve`, and their 
 
 
 InvitedOnly = Annotated[bool, typer.Option("--invited-only", help="Leave out whoever joined without an invitation.")]
+
+
+def serve(
+    paths: Paths = None,
+    host: Annotated[str, typer.Option("--host", metavar="HOST", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = DEFAULT_PORT,
+    data: DataFolder = DEFAULT_DATA,
+    people_file: PeopleFile = None,
+    url: Annotated[
+        str | None, typer.Option("--url", metavar="URL", help="Behind a proxy: the address that people type.")
+    ] = None,
+    proxy: Annotated[
+        str | None, typer.Option(metavar="IP", help="Believe X-Forwarded-For from this address, for rate limits.")
+    ] = None,
+    invite_only: Annotated[bool, typer.Option("--invite-only", help="Only invited people may play.")] = False,
+) -> None:
+    """Run the site with its games playable, and keep boards of people's verified results."""
+    from arcadebench.server.app import run_server
+    from arcadebench.server.security import Access, proxy_address, site_url
+
+    access = Access(site_url(url) if url else None, proxy_address(proxy) if proxy else None, invite_only)
+    run_server(paths, people_file, data, host, port, access)
 
 
 @app.command()

@@ -7,8 +7,14 @@ from arcadebench.contract.records import Spend
 from arcadebench.contract.tables import Column, Summary, Table
 from arcadebench.leaderboard.compare import Comparison
 from arcadebench.leaderboard.modes import modes_table
-from arcadebench.leaderboard.ranking import REPORTED, Row, split_leaderboards, unranked_reason
-from arcadebench.leaderboard.remarks import sampling_words, set_up_of
+from arcadebench.leaderboard.ranking import (
+    REPORTED,
+    Row,
+    sampling_words,
+    set_up_of,
+    split_leaderboards,
+    unranked_reason,
+)
 from arcadebench.runner.estimate import Estimate, total_likely, total_range
 from arcadebench.store.run import Run
 from arcadebench.util.terminal import print_table, say
@@ -61,11 +67,10 @@ def print_runs(runs: Sequence[Run], games: Sequence[int]) -> None:
     """`games` were asked of each. An unfinished run says so on its row, so that it does not pass for a whole one."""
     if len(runs) == 1 and runs[0].played:
         print_game_table(runs[0].scorer.details(runs[0].results))
-    shown = [run for run in runs if run.played or run.spend.usd]
+    shown = [(run, asked) for run, asked in zip(runs, games, strict=True) if run.played or run.spend.usd]
     tables: dict[str, list[tuple[Run, int]]] = {}
-    for run, asked in zip(runs, games, strict=True):
-        if run.played or run.spend.usd:
-            tables.setdefault(run.game.heading(run.mode), []).append((run, asked))
+    for run, asked in shown:
+        tables.setdefault(run.game.heading(run.mode), []).append((run, asked))
     for title, rows in tables.items():
         columns = _filled(rows[0][0].scorer.columns(), [run.summary for run, _ in rows])
         cells = []
@@ -82,7 +87,7 @@ def print_runs(runs: Sequence[Run], games: Sequence[int]) -> None:
         say(f"Spent in all: {dollars(spend.usd, spend.is_approximate)}")
     if any(run.spend.is_approximate for run in runs):
         say(f"~ includes an estimate for {count(spend.estimated_calls, 'request')}, abandoned or without a cost.")
-    for run in shown:
+    for run, _ in shown:
         say(f"Saved in {run.path}")
 
 

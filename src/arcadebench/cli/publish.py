@@ -1,5 +1,6 @@
-"""`compare` and `submit`."""
+"""`compare`, `submit`, `export` and `site`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from arcadebench.cli.shared import AsJson, Paths, PeopleFile, exit_if_any
 from arcadebench.errors import BadInput
-from arcadebench.util.terminal import print_json, say
+from arcadebench.util.terminal import print_json, remark, say
 from arcadebench.util.text import count, excerpt
 
 _STEPS = """\
@@ -21,6 +22,8 @@ Then open a pull request that changes nothing else.
 With no clone: fork the repository on GitHub, open leaderboard/{standing}/ in your fork, choose Add file, then
 Upload files, and drag the folder in. GitHub takes 100 files at a time, so add any others in a second upload to the
 same branch. Then choose Contribute, and Open pull request."""
+# Visitors paste it into a shell, so it may hold no login and nothing that a shell would act on.
+_REPOSITORY = re.compile(r"https?://[\w.-]+(:\d+)?(/[\w.~-]+)+/?", re.ASCII)
 
 
 def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson = False) -> None:
@@ -93,3 +96,89 @@ def submit(
     if to != Path("leaderboard"):
         say(f"First copy the folder to leaderboard/{folder.parent.name}/ in the repository.")
     say(_STEPS.format(branch=folder.name, entry=f"{folder.parent.name}/{folder.name}", standing=folder.parent.name))
+
+
+def export(
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, a folder of runs, or one recording.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--out", metavar="FILE", help="JSON Lines, gzipped for a .gz name, or Parquet for a .parquet one."
+        ),
+    ],
+    form: Annotated[
+        str,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="decisions (request, answer and outcome), chat (to fine-tune on) or prompts (for reply_reward).",
+        ),
+    ] = "decisions",
+    min_score: Annotated[
+        float | None, typer.Option("--min-score", metavar="SCORE", help="Leave out games that scored less.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write runs' decisions as a dataset, to study or train on."""
+    from arcadebench.exports import export as exporting
+
+    done = exporting.export(path, out, form, min_score)
+    if as_json:
+        keys = ["games", "lines", "left_out", "public_games", *["below_min_score"] * (min_score is not None)]
+        print_json({"run": done.path, "out": out, "format": form, **{key: getattr(done, key) for key in keys}})
+    else:
+        say(f"Wrote {out}: {count(done.lines, 'decision')} from {count(done.games, 'verified game')}.")
+        if done.left_out:
+            say(f"Left out {count(done.left_out, 'late or unreadable decision')}.")
+        if done.below_min_score:
+            say(f"Left out {count(done.below_min_score, 'game')} that scored less than {min_score:g}.")
+    for place, why in done.passed_over.items():
+        remark(f"Passed over {place}: it {why}")
+    if done.public_games:
+        remark(
+            f"This holds {count(done.public_games, 'game')} on the benchmark's public boards, and training on those "
+            "spoils a model's score. For a dataset, play other boards: add `--suite training` to `arcadebench run`."
+        )
+
+
+def site(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the pages go. Your other files there are kept.")],
+    paths: Paths = None,
+    people_file: PeopleFile = None,
+    repository: Annotated[
+        str | None, typer.Option(metavar="URL", help="The repository that visitors clone, and send their runs to.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build the leaderboards and replays as static pages, from runs that verify."""
+    from arcadebench.site import build_site
+    from arcadebench.store.discovery import paths_or_default
+
+    if repository is not None and not _REPOSITORY.fullmatch(repository):
+        raise BadInput(
+            "--repository takes a web address with no login or query, such as https://github.com/OWNER/NAME."
+        )
+    remark("Replaying the runs, and playing the reference players.")
+    built = build_site(paths_or_default(paths), out, people_file, repository=repository)
+    for line in built.remarks:
+        remark(line)
+    if as_json:
+        leaderboards = [
+            {
+                "game": each.game.name,
+                "leaderboard": each.mode.leaderboard or "main",
+                "suite": each.suite or "public",
+                "page": out / each.page,
+                "rows": len(each.rows),
+            }
+            for each in built.leaderboards
+        ]
+        left_out, refused = [run.path for run in built.withheld], list(map(str, built.errors))
+        print_json({"index": built.index, "boards": leaderboards, "left_out": left_out, "refused": refused})
+    else:
+        for leaderboard in built.leaderboards:
+            title = f"{leaderboard.title}, {leaderboard.suite} suite" if leaderboard.suite else leaderboard.title
+            references = count(len(leaderboard.references), "reference player")
+            say(f"{title}: {len(leaderboard.ranked)} ranked, {len(leaderboard.unranked)} unranked, {references}")
+        say(f"Open {built.index.resolve().as_uri()}")
+    exit_if_any(built.errors)

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any, Generic, Literal
 
 from arcadebench.contract.coach import Coach
 from arcadebench.contract.mode import Mode
@@ -200,16 +200,8 @@ def plug_in_guard(name: str) -> Iterator[None]:
             remark(f"The plug-in {name} does not load ({excerpt(repr(error))}), and is left out.")
 
 
-def pages_of(game: AnyGame) -> "Pages[Any, Any] | None":
-    return _optional_part(game, "pages")  # type: ignore[no-any-return]
-
-
-def arena_of(game: AnyGame) -> "Arena | None":
-    return _optional_part(game, "arena")  # type: ignore[no-any-return]
-
-
 @cache
-def _optional_part(game: AnyGame, name: str) -> Any:
+def optional_part(game: AnyGame, name: Literal["pages", "arena"]) -> Any:
     """One that does not load is left out, and the game keeps its plain table."""
     with plug_in_guard(f"{game.name}'s {name}()"):
         part = getattr(game, name)()

@@ -13,11 +13,16 @@ from msgspec.structs import replace
 
 from arcadebench.contract.records import Identity, Recording, Slot
 from arcadebench.errors import BadInput, Refused
-from arcadebench.leaderboard.entry_files import Oversized, check_sizes
-from arcadebench.leaderboard.submission_rules import check_newcomer, check_rankable, check_url, entry_name
-from arcadebench.store.identity import checked_name
+from arcadebench.leaderboard.submission_rules import (
+    Oversized,
+    check_newcomer,
+    check_rankable,
+    check_sizes,
+    check_url,
+    entry_name,
+)
 from arcadebench.store.load import load_run
-from arcadebench.store.manifest import MANIFEST, Manifest, Submission, now, read_manifest
+from arcadebench.store.manifest import MANIFEST, Manifest, Submission, checked_name, now, read_manifest
 from arcadebench.store.medians import Scorers
 from arcadebench.store.recordings import MAX_RECORDING_BYTES, Verified, sha256
 from arcadebench.store.run import Run

@@ -13,8 +13,7 @@ from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import Connection, HttpPlayer, Response
 from arcadebench.players.http.credentials import Service, find_access
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE
-from arcadebench.players.pricing.prices import Prices
-from arcadebench.players.pricing.tokens import IMAGE_TOKENS
+from arcadebench.players.pricing.prices import IMAGE_TOKENS, Prices
 
 _OWN_SERVER_ADVICE = Advice(
     only_reasoning="Check the server's reasoning parser and chat template, raise --max-tokens, or turn thinking down "

@@ -6,7 +6,7 @@ from importlib import import_module
 from arcadebench.contract.player import Call, Player
 from arcadebench.errors import BadInput
 from arcadebench.options import RunOptions
-from arcadebench.players.python.in_process import Function
+from arcadebench.players.python.player import ChildPlayer, Function, FunctionPlayer
 from arcadebench.util.text import excerpt
 
 MAX_SPEC_CHARS = 1000
@@ -29,8 +29,6 @@ _BARE_ADDRESS = re.compile(r"(localhost|[\d.]{7,}|\[[\da-f:]+\])(:\d+)?(/.*)?|[\
 def make_player(spec: str | Function, options: RunOptions, call: Call) -> Player:
     """Refuses, before anything runs, a player that lacks its key or cannot make this call."""
     if callable(spec):
-        from arcadebench.players.python.in_process import FunctionPlayer
-
         return FunctionPlayer(spec, options)
     spec = spec.strip()
     kind, _, target = spec.partition(":")
@@ -42,8 +40,6 @@ def make_player(spec: str | Function, options: RunOptions, call: Call) -> Player
     if len(spec) > MAX_SPEC_CHARS:
         raise BadInput(f"A player's name has at most {MAX_SPEC_CHARS} characters.")
     if kind == "python":
-        from arcadebench.players.python.child import ChildPlayer
-
         return ChildPlayer(target, options)
     if kind == "hf":
         from arcadebench.players.hf.player import CheckpointPlayer

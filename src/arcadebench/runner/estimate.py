@@ -12,8 +12,7 @@ from msgspec.structs import replace
 from arcadebench.contract.records import Identity, Spend
 from arcadebench.errors import BadInput
 from arcadebench.runner.entrants import Entrant, PlannedRun, labels, prepare
-from arcadebench.store.identity import default_folder
-from arcadebench.store.manifest import MANIFEST, read_manifest
+from arcadebench.store.manifest import MANIFEST, default_folder, read_manifest
 from arcadebench.store.medians import PUBLIC
 
 # A chat model may think before it chooses.

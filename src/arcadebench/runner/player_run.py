@@ -10,10 +10,9 @@ from typing import Any
 from arcadebench.contract.player import Player
 from arcadebench.contract.records import Origin, Slot, Versions
 from arcadebench.contract.referee import Aborted, Referee, RefereeContext, Stopped
-from arcadebench.runner.budget import Budget, CapReached, Meter
+from arcadebench.runner.budget import Budget, CapReached, Forecast, Meter
 from arcadebench.runner.client import JournalClient, SharedClient
 from arcadebench.runner.entrants import PlannedRun
-from arcadebench.runner.forecast import Forecast
 from arcadebench.runner.progress import Status
 from arcadebench.store.load import run_from
 from arcadebench.store.manifest import AttemptOutcome, now

@@ -10,9 +10,8 @@ import msgspec
 
 from arcadebench.errors import BadInput, Refused
 from arcadebench.server.db.database import Database
-from arcadebench.server.db.entries import EntryStore, Tries, open_entry_stores
+from arcadebench.server.db.entries import EntryStore, Standings, Tries, open_entry_stores, standings
 from arcadebench.server.db.people import Person
-from arcadebench.server.standings import Standings, standings
 from arcadebench.store.medians import people_game
 from arcadebench.util.files import write_whole
 from arcadebench.util.text import count

@@ -15,11 +15,10 @@ from arcadebench.server import limits
 from arcadebench.server.api import NO_INVITATION
 from arcadebench.server.attempts import Dealer
 from arcadebench.server.context import STARTING, Context, in_lane
-from arcadebench.server.db.entries import Entry, Tries
+from arcadebench.server.db.entries import Entry, Placing, Tries, standings
 from arcadebench.server.db.people import Person
 from arcadebench.server.limits import Declined
 from arcadebench.server.snapshot import PLAY
-from arcadebench.server.standings import Placing, standings
 from arcadebench.site.rendering import Templates
 
 HIDDEN = "Ghosts and others' games on this board stay hidden until your ranked tries on it are spent and over."

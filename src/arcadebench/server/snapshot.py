@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from arcadebench.contract.arena import Model
-from arcadebench.contract.game import arena_of, find_game
+from arcadebench.contract.game import find_game, optional_part
 from arcadebench.errors import ArcadeError
 from arcadebench.site import Link, Site
 from arcadebench.site.leaderboards import SiteRow
@@ -57,7 +57,7 @@ def _model(entry: SiteRow) -> Model:
 
 def _inputs(game: str, recordings: dict[str, tuple[str, str]], board_id: str) -> Any:
     """Recordings are read when they are wanted, since a leaderboard holds thousands."""
-    if board_id not in recordings or not (arena := arena_of(find_game(game))):
+    if board_id not in recordings or not (arena := optional_part(find_game(game), "arena")):
         return None
     path, digest = recordings[board_id]
     try:

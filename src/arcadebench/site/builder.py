@@ -1,25 +1,38 @@
 """Builds the site: verify the runs, add the reference players, write the pages."""
 
+import os
+import stat
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from arcadebench.contract.game import installed_games
+from arcadebench.contract.game import find_game, installed_games
 from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.leaderboard.ranking import leaderboard_modes
 from arcadebench.site.contents import Contents
 from arcadebench.site.leaderboards import Leaderboard, leaderboards_of, published_modes_table
-from arcadebench.site.output import write_site
-from arcadebench.site.reading import read_runs
 from arcadebench.site.references import with_references
 from arcadebench.site.rendering import Link
-from arcadebench.site.replays import Spool
+from arcadebench.site.replays import Spool, replay_script, script_key
 from arcadebench.site.workers import Workers
 from arcadebench.store.cache import Cache
+from arcadebench.store.discovery import Found, find_runs, run_paths
 from arcadebench.store.manifest import MANIFEST
 from arcadebench.store.medians import Scorers
+from arcadebench.store.recordings import Verified
 from arcadebench.store.run import Run
+from arcadebench.util.files import MB, decode, pretty_json, read_bounded, write_whole
+
+_MANY_RUNS = 8  # enough to pay for starting processes and loading compiled code
+_Read = tuple[Found, dict[str, bytes]]  # with the scripts, by their recordings' hashes
+LEDGER = ".arcadebench-site"
+MAX_LEDGER_BYTES = 256 * MB
+
+# By path from the site's top. Each is made when it is written, so that a site need not fit in memory.
+Files = Mapping[str, Callable[[], bytes]]
 
 
 @dataclass(frozen=True)
@@ -79,3 +92,120 @@ def build_site(
         files = dict(Contents(leaderboards, spool, links, cache, repository, is_live))
         write_site(out, files)
     return Site(out / "index.html", leaderboards, found.errors, withheld, frozenset(files))
+
+
+class _NotCached(Exception):
+    pass
+
+
+def read_runs(paths: Sequence[Path], scorers: Scorers, spool: Spool, cache: Cache, workers: Workers) -> Found:
+    """What the cache holds is read here, since that is quicker than starting a process. The rest is spread."""
+    places = list({place.resolve(): place for path in paths for place in run_paths(path)}.values())
+    found_in: dict[Path, Found] = {}
+
+    def keep(place: Path, read: _Read) -> None:
+        found_in[place], scripts = read
+        for digest, script in scripts.items():
+            spool.keep(digest, script)
+
+    unknown = []
+    for place in places:
+        try:
+            keep(place, _recall_one(scorers, cache, place))
+        except _NotCached:
+            unknown.append(place)
+    replay = partial(_replay_one, scorers, len(unknown) >= _MANY_RUNS)
+    for place, read in zip(unknown, workers.map(replay, unknown, fewest=_MANY_RUNS), strict=True):
+        keep(place, read)
+    return Found(
+        # Another process has a copy of the game, and games are told apart by identity.
+        [replace(run, game=find_game(run.game.name)) for place in places for run in found_in[place].runs],
+        [error for place in places for error in found_in[place].errors],
+    )
+
+
+def _recall_one(scorers: Scorers, cache: Cache, place: Path) -> _Read:
+    scripts: dict[str, bytes] = {}
+
+    def recall(path: Path) -> Verified:
+        verified = cache.recall(path)
+        if verified is None or (script := cache.get(script_key(verified.played))) is None:
+            raise _NotCached
+        scripts[verified.played.sha256] = script
+        return verified
+
+    return find_runs([place], scorers, read=recall), scripts
+
+
+def _replay_one(scorers: Scorers, is_one_of_many: bool, place: Path) -> _Read:
+    cache = Cache()
+    scripts: dict[str, bytes] = {}
+
+    def visit(verified: Verified) -> None:
+        if is_one_of_many:
+            verified.game.expect_many_replays()
+        key = script_key(verified.played)
+        if (script := cache.get(key)) is None:
+            cache.put(key, script := replay_script(verified.game, verified.replay))
+        scripts[verified.played.sha256] = script
+
+    return find_runs([place], scorers, visit=visit, read=cache.read), scripts
+
+
+def write_site(out: Path, files: Files) -> None:
+    """It touches no file there that an earlier build did not write."""
+    earlier = _read_ledger(out)
+    stale = earlier - files.keys()
+    _refuse_obstacles(out, files.keys() - earlier, _folders([*files, *stale]))
+    for folder in _folders(files):
+        (out / folder).mkdir(parents=True, exist_ok=True)
+    # Listed before they are written, so that the next build can clear up after an interrupted one.
+    if files.keys() - earlier:
+        write_whole(out / LEDGER, pretty_json(sorted(earlier | files.keys())))
+    for name, make in files.items():
+        _update(out / name, make())
+    for name in stale:
+        (out / name).unlink(missing_ok=True)
+    for folder in reversed(_folders(stale)):
+        with suppress(OSError):  # it still holds something
+            (out / folder).rmdir()
+    _update(out / LEDGER, pretty_json(sorted(files)))
+
+
+def _update(path: Path, content: bytes) -> None:
+    """A file that is right already is left alone. Another is replaced in one step, since a server may be reading it."""
+    try:
+        found = path.lstat()  # a link in its place is replaced, and not written through
+    except FileNotFoundError:
+        path.write_bytes(content)
+        return
+    if not (stat.S_ISREG(found.st_mode) and found.st_size == len(content) and path.read_bytes() == content):
+        write_whole(path, content)
+
+
+def _folders(names: Iterable[str]) -> list[Path]:
+    """Parents come before their children."""
+    nearest = {name.rpartition("/")[0] for name in names}
+    return sorted({folder for name in nearest for folder in (Path(name), *Path(name).parents)})
+
+
+def _read_ledger(out: Path) -> set[str]:
+    path = out / LEDGER
+    if not path.exists():
+        return set()
+    names = decode(path, read_bounded(path, MAX_LEDGER_BYTES), set[str], "the list of a site's files")
+    if any(folder.anchor or ".." in folder.parts for folder in map(Path, names)):
+        raise BadInput(f"{path}: lists a file outside {out}. Build into an empty folder.")
+    return names
+
+
+def _refuse_obstacles(out: Path, new_files: Collection[str], folders: Iterable[Path]) -> None:
+    obstacles = [out / name for name in sorted(new_files) if os.path.lexists(out / name)]
+    for folder in (out / name for name in folders):
+        if (folder.exists() and not folder.is_dir()) or (folder.is_symlink() and folder != out):
+            obstacles.append(folder)
+    if obstacles:
+        raise BadInput(
+            f"{obstacles[0]}: is in the way, and no earlier build wrote it. Nothing was changed. "
+            "Move it, or give --out another folder."
+        )

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from arcadebench.contract.game import AnyGame, pages_of
+from arcadebench.contract.game import AnyGame, optional_part
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Column, Remark, Table
 from arcadebench.leaderboard.modes import models_across_modes, modes_table
-from arcadebench.leaderboard.ranking import REFERENCE, Row, build_leaderboard, split_leaderboards
-from arcadebench.leaderboard.remarks import set_up_of
+from arcadebench.leaderboard.ranking import REFERENCE, Row, build_leaderboard, set_up_of, split_leaderboards
 from arcadebench.leaderboard.submit import public_identity, scrubbed, without_path
-from arcadebench.store.identity import slug
+from arcadebench.store.manifest import slug
 from arcadebench.store.recordings import Played, sha256
 from arcadebench.store.run import Run
 from arcadebench.util.files import pretty_json
@@ -96,7 +95,7 @@ class Leaderboard:
 
     @cached_property
     def pages(self) -> Pages[Any, Any] | None:
-        pages = pages_of(self.game)
+        pages: Pages[Any, Any] | None = optional_part(self.game, "pages")
         return pages and pages.in_mode(self.mode)
 
     @property

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from arcadebench.contract.game import AnyGame, find_game, pages_of
+from arcadebench.contract.game import AnyGame, find_game, optional_part
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import REFERENCE_PREFIX, Identity, Origin, Suite, Versions
 from arcadebench.contract.scorer import Scorer
@@ -51,7 +51,7 @@ def with_references(
     examples = {
         (run.identity.suite, played.origin.position): played
         for run in runs
-        if run.identity.suite.kind == "private" and pages_of(game)
+        if run.identity.suite.kind == "private" and optional_part(game, "pages")
         for played in run.played
     }
     lacking: list[tuple[Run, list[_Task]]] = []
@@ -132,7 +132,7 @@ def _play(is_one_of_many: bool, task: _Task) -> tuple[Played, bytes]:
     game = find_game(fixture.game)
     if is_one_of_many:
         game.expect_many_replays()
-    pages = pages_of(game)
+    pages = optional_part(game, "pages")
     board = pages.board(replay_again(example)) if example and pages else game.public_board(fixture.position)
     replay = check_recording(game, game.play_reference(fixture.player, board, _origin(fixture)))
     script = replay_script(game, replay)

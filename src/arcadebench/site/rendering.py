@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from arcadebench.contract.game import installed_games, pages_of
+from arcadebench.contract.game import installed_games, optional_part
 from arcadebench.leaderboard.ranking import REPORTED
 from arcadebench.util.text import count, printable
 
@@ -26,7 +26,7 @@ class Templates:
     def __init__(self, links: Sequence[Link] = (), loader: jinja2.BaseLoader | None = None) -> None:
         games = installed_games().values()
         of_games: Mapping[str, jinja2.BaseLoader] = {
-            game.name: jinja2.FileSystemLoader(pages.web) for game in games if (pages := pages_of(game))
+            game.name: jinja2.FileSystemLoader(pages.web) for game in games if (pages := optional_part(game, "pages"))
         }
         loaders = [jinja2.PackageLoader("arcadebench.site"), jinja2.PrefixLoader(of_games)]
         self.environment = jinja2.Environment(

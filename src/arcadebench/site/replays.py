@@ -6,7 +6,7 @@ from typing import IO
 import msgspec
 
 from arcadebench.contract.explanation import Explanation
-from arcadebench.contract.game import AnyGame, pages_of
+from arcadebench.contract.game import AnyGame, optional_part
 from arcadebench.contract.replay import AnyReplay
 from arcadebench.store.recordings import Played
 
@@ -23,7 +23,7 @@ def replay_script(game: AnyGame, replay: AnyReplay) -> bytes:
 
     Its first line is a comment with the game's explanation, so that the two are made and cached together.
     """
-    pages, encode = pages_of(game), msgspec.json.encode
+    pages, encode = optional_part(game, "pages"), msgspec.json.encode
     return (
         b"//%b\narcade.deliver(%b);\n" % (encode(replay.explain()), encode(pages.viewer_data(replay))) if pages else b""
     )

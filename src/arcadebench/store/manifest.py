@@ -1,14 +1,21 @@
-"""`run.json`: whose run this is, and every attempt at each of its games."""
+"""`run.json`: whose run this is, which folder that gives it, and every attempt at each of its games."""
 
+import hashlib
+import re
 from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arcadebench.contract.records import (
     FORMAT,
+    MAX_NAME_CHARS,
     Count,
     Identity,
     Label,
@@ -20,7 +27,10 @@ from arcadebench.contract.records import (
     Spend,
     Versions,
 )
+from arcadebench.errors import BadInput
+from arcadebench.options import OPTIONS
 from arcadebench.util.files import MB, read_stored
+from arcadebench.util.text import flag
 
 MANIFEST = "run.json"
 MAX_MANIFEST_BYTES = 32 * MB
@@ -28,6 +38,9 @@ MAX_MANIFEST_BYTES = 32 * MB
 # A paused game was cut short by the user or the cap, and goes on from its saved answers, if it has any. A lost
 # one's journal was removed. A damaged one's had lines that could not be read, and it goes on from those before them.
 AttemptOutcome = Literal["finished", "aborted", "paused", "warm-up", "lost", "damaged"]
+_WORDS = {name: flag(name) for name in OPTIONS if name != "suite"} | {
+    "player_hash": "the player's code, query or weights"
+}
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True):
@@ -162,3 +175,39 @@ def now() -> datetime:
 
 def read_manifest(folder: Path) -> Manifest:
     return read_stored(folder / MANIFEST, Manifest, "a run's manifest", MAX_MANIFEST_BYTES, FORMAT)
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-")
+
+
+def checked_name(option: str, name: str) -> str:
+    name = name.strip()
+    if not 1 <= len(name) <= MAX_NAME_CHARS or re.search("[\ud800-\udfff]", name):
+        raise BadInput(f"{option} must be 1 to {MAX_NAME_CHARS} characters of valid text.")
+    return name
+
+
+def default_folder(identity: Identity) -> Path:
+    digest = hashlib.sha256(msgspec.json.encode(identity, order="sorted")).hexdigest()[:8]
+    return Path("runs", identity.game, f"{slug(identity.label.removeprefix('http://')) or 'run'}-{digest}")
+
+
+def earlier_identities(identity: Identity, earlier_hashes: Sequence[str | None]) -> list[Identity]:
+    """Each identity under which an older release may have stored this run, newest first."""
+    versions = product(range(identity.rules_version, 0, -1), range(identity.prompt_version, 0, -1))
+    return [
+        replace(identity, rules_version=rules, prompt_version=prompt, player_hash=player_hash)
+        for (rules, prompt), player_hash in product(versions, dict.fromkeys((identity.player_hash, *earlier_hashes)))
+    ][1:]
+
+
+def differences(stored: Identity, wanted: Identity) -> list[str]:
+    there, here = (
+        {**msgspec.structs.asdict(identity), **identity.settings, **identity.sampling} for identity in (stored, wanted)
+    )
+    return [
+        f"{_WORDS.get(key, key.replace('_', ' '))} is {there.get(key)} there and {here.get(key)} here"
+        for key in dict.fromkeys([*there, *here])
+        if key not in ("settings", "sampling") and there.get(key) != here.get(key)
+    ]

@@ -21,7 +21,6 @@ from arcadebench.contract.game import AnyGame
 from arcadebench.contract.records import FORMAT, Identity, Recording, Slot, Spend, Versions
 from arcadebench.contract.referee import Postponed, Stopped
 from arcadebench.errors import BadInput
-from arcadebench.store.identity import differences
 from arcadebench.store.journal import Journal, read_journals
 from arcadebench.store.load import verified_games
 from arcadebench.store.manifest import (
@@ -31,6 +30,7 @@ from arcadebench.store.manifest import (
     Manifest,
     OpenGame,
     Sitting,
+    differences,
     holds_play,
     now,
     read_manifest,

@@ -5,8 +5,14 @@ from genai_prices import extract_usage
 
 from arcadebench.contract.player import Answer
 from arcadebench.errors import BadInput
-from arcadebench.players.pricing.prices import MAX_PRICE_TABLE_BYTES, Prices, Rates, read_price_table
-from arcadebench.players.pricing.tokens import Tokens, count_tokens
+from arcadebench.players.pricing.prices import (
+    MAX_PRICE_TABLE_BYTES,
+    Prices,
+    Rates,
+    Tokens,
+    count_tokens,
+    read_price_table,
+)
 from tests.players import apis
 from tests.players.asking import COST_AT_RATES, RATES, ask, opened
 from tests.players.fake_programs import CODEX_USAGE

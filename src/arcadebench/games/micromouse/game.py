@@ -12,9 +12,8 @@ from arcadebench.games.micromouse.coach import MouseCoach
 from arcadebench.games.micromouse.drivers.baselines import BASELINES
 from arcadebench.games.micromouse.engine.tape import Drive
 from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, Track, find_track, fresh_track, load_set
-from arcadebench.games.micromouse.protocol.referee import MouseReferee, play_baseline, reply_range
+from arcadebench.games.micromouse.protocol.referee import MouseReferee, WallClockReferee, play_baseline, reply_range
 from arcadebench.games.micromouse.protocol.rulebook import REAL_TIME_PIXELS, Rulebook, find_mode
-from arcadebench.games.micromouse.protocol.wall_clock import WallClockReferee
 from arcadebench.games.micromouse.recording import MouseRecording
 from arcadebench.games.micromouse.review import MouseReplay
 from arcadebench.games.micromouse.scoring import MouseResult, MouseScorer, RealTimeScorer

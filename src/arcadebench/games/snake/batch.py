@@ -8,11 +8,11 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from arcadebench.errors import BadInput
-from arcadebench.games.batch import Array, GameBatch, Outcomes
 from arcadebench.games.compiling import compiler
-from arcadebench.games.environment import FIRST_TRAINING_SEED, Info, Picture
+from arcadebench.games.environment import FIRST_TRAINING_SEED, Array, GameBatch, Info, Outcomes, Picture
 from arcadebench.games.snake import engine, env, kernels
 from arcadebench.games.snake.engine import CELLS, MOVES, WORD, State
+from arcadebench.games.snake.film import board_picture
 
 _compile = compiler(engine, kernels)
 _start_all, _step_all = _compile(kernels.start_all), _compile(kernels.step_all)
@@ -62,7 +62,7 @@ class SnakeBatch(GameBatch):
         return env.board_text(self._to_draw(index))
 
     def _picture(self, index: int) -> Picture:
-        return env.board_picture(self._to_draw(index))
+        return board_picture(self._to_draw(index))
 
     def _to_draw(self, index: int) -> State:
         game, state = self._games[index], State(0)

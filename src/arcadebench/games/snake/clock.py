@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from arcadebench.contract.player import Answer, Question, RateLimited, Transient
 from arcadebench.contract.referee import ModelClient
-from arcadebench.games.realtime.lag import LAG_LIMIT_S
+from arcadebench.games.realtime.holds import LAG_LIMIT_S
 from arcadebench.games.snake.engine import TICK_MS, State
 from arcadebench.games.snake.question import chosen_move
 from arcadebench.games.snake.recording import Step

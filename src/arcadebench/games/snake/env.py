@@ -8,6 +8,9 @@ from typing import Any, SupportsIndex
 import numpy as np
 from gymnasium import spaces
 
+from arcadebench.contract.adapter import as_prompt
+from arcadebench.contract.coach import named_state
+from arcadebench.contract.player import Prompt
 from arcadebench.errors import BadInput
 from arcadebench.games.environment import (
     FIRST_TRAINING_SEED,
@@ -17,8 +20,10 @@ from arcadebench.games.environment import (
     Observation,
     Picture,
     Stepped,
+    TextEnv,
     ended_already,
 )
+from arcadebench.games.snake.coach import newest_question, read_move, state_text
 from arcadebench.games.snake.engine import (
     INSIDE,
     MAX_STEPS,
@@ -31,8 +36,9 @@ from arcadebench.games.snake.engine import (
     WORD,
     Move,
     State,
-    position,
 )
+from arcadebench.games.snake.film import board_picture
+from arcadebench.games.snake.modes import ENGINES
 from arcadebench.games.snake.question import board_rows, outlooks
 from arcadebench.util.text import count
 
@@ -43,10 +49,6 @@ _AREA = STRIDE * STRIDE
 _WALLS = INSIDE ^ (1 << _AREA) - 1
 _PLANES = (6, STRIDE, STRIDE)
 _BITS = _PLANES[0] * _AREA
-
-_CELL_PIXELS = 20
-_FLOOR, _WALL, _APPLE, _HEAD = (22, 26, 34), (84, 94, 112), (236, 78, 70), (222, 255, 190)
-_NECK, _TAIL = np.array((110, 216, 110)), np.array((36, 122, 92))
 
 
 class SnakeEnv(GameEnv[SupportsIndex]):
@@ -107,17 +109,6 @@ def board_text(state: State) -> str:
     return "\n".join([*board_rows(state), f"Step {state.steps}, {count(state.score, 'apple')}{ending}"])
 
 
-def board_picture(state: State) -> Picture:
-    picture = np.full((STRIDE * _CELL_PIXELS, STRIDE * _CELL_PIXELS, 3), _WALL, np.uint8)
-    picture[_CELL_PIXELS:-_CELL_PIXELS, _CELL_PIXELS:-_CELL_PIXELS] = _FLOOR
-    body = list(state.body)
-    picture[_pixels(state.apple, state.apple)] = _APPLE
-    for place in range(len(body) - 1, 0, -1):
-        picture[_pixels(body[place], body[place - 1])] = _NECK + (_TAIL - _NECK) * place // len(body)
-    picture[_pixels(body[0], body[0])] = _HEAD
-    return picture
-
-
 def observe(request: Mapping[str, Any]) -> Observation:
     """What the environment would show, from the request body that an endpoint or a `python:` player receives."""
     return _observation(_state_in(request))
@@ -166,7 +157,30 @@ def _observation(state: State) -> Observation:
     }
 
 
-def _pixels(one: int, other: int) -> tuple[slice, ...]:
-    """The rows and columns that join two cells, less a margin that keeps the snake's coils apart."""
-    spans = zip(position(one)[::-1], position(other)[::-1], strict=True)
-    return tuple(slice((min(span) + 1) * _CELL_PIXELS + 2, (max(span) + 2) * _CELL_PIXELS - 2) for span in spans)
+class SnakeTextEnv(TextEnv):
+    """An apple is rewarded with 1. A reply that chooses no option gets the fallback move, as in the benchmark."""
+
+    def _begin(self, board: Any) -> int:
+        self._seed = chosen_seed(board, self.np_random)
+        self._state = ENGINES[max(ENGINES)](self._seed)
+        return self._seed
+
+    def _request(self) -> Prompt:
+        return as_prompt(newest_question(self._state))
+
+    def _take(self, reply: str) -> tuple[float, bool, bool]:
+        state, score = self._state, self._state.score
+        state.step(read_move(state, reply) or state.fallback())
+        return float(state.score - score), state.end not in (None, "steps"), state.end == "steps"
+
+    def _state_text(self) -> str:
+        return named_state("snake", state_text(self._state))
+
+    def _summary(self) -> Info:
+        return {"board": self._seed, "score": self._state.score, "end": self._state.end}
+
+    def _text(self) -> str:
+        return board_text(self._state)
+
+    def _picture(self) -> Picture:
+        return board_picture(self._state)

@@ -1,21 +1,22 @@
-"""Draws a game of Snake step by step, in the site's colours. Import it late: it loads Pillow."""
+"""Draws Snake's board, for Gymnasium and for a film of a game. Import it late: it loads Pillow."""
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
 
 from arcadebench.contract.replay import LONGEST_FILM_MS, Film
-from arcadebench.games.snake.engine import CELLS, OFFSETS, SIZE, TICK_MS, State, position
+from arcadebench.games.snake.engine import STRIDE, TICK_MS, State, position
 from arcadebench.games.snake.recording import SnakeRecording
 from arcadebench.games.snake.verification import walk
 from arcadebench.util.text import count
 
-_COLOURS = ("#fffdf8", "#f5f0e3", "#1c1927", "#12803f", "#0a4f26", "#d22b3a")
-_FLOOR, _FLOOR_MARK, _INK, _BODY, _HEAD, _APPLE = range(len(_COLOURS))
-_CELL, _BORDER, _TOP = 22, 6, 34  # pixels
-_WIDTH = SIZE * _CELL + 2 * _BORDER
+_CELL_PIXELS = 20
+_FLOOR, _WALL, _APPLE, _HEAD = (22, 26, 34), (84, 94, 112), (236, 78, 70), (222, 255, 190)
+_NECK, _TAIL = np.array((110, 216, 110)), np.array((36, 122, 92))
+_FONT = ImageFont.load_default(15)
 _ENDINGS = {"wall": "hit the wall", "body": "hit itself", "starved": "starved", "steps": "survived", "full": "full"}
 
 
@@ -34,47 +35,31 @@ def _pictures(recording: SnakeRecording, steps: range) -> Iterator[Image.Image]:
 
 
 def _picture(state: State, remark: str) -> Image.Image:
-    image = _background().copy()
-    pen, (head_x, head_y) = ImageDraw.Draw(image), _middle(state.body[0])
-    pen.circle(_middle(state.apple), 8, _APPLE)
-    for (x, y), (next_x, next_y) in pairwise(map(_middle, state.body)):
-        pen.rectangle((min(x, next_x) - 8, min(y, next_y) - 8, max(x, next_x) + 8, max(y, next_y) + 8), _BODY)
-    has_crashed = state.end in ("wall", "body")
-    pen.rounded_rectangle((head_x - 10, head_y - 10, head_x + 10, head_y + 10), 5, _APPLE if has_crashed else _HEAD)
-    ahead_x, ahead_y = _middle(state.body[0] + OFFSETS[state.heading])
-    dx, dy = (ahead_x - head_x) / _CELL, (ahead_y - head_y) / _CELL
-    for side in -4, 4:
-        pen.circle((head_x + 4 * dx + side * dy, head_y + 4 * dy + side * dx), 2, _FLOOR)
-    for left, text in (_BORDER, f"Step {state.steps}"), (120, count(state.score, "apple")), (250, remark):
-        for letter in text:
-            image.paste(_INK, (left, 6), mask := _letter(letter))
-            left += mask.width
-    return image
-
-
-def _middle(cell: int) -> tuple[int, int]:
-    x, y = position(cell)
-    return _BORDER + x * _CELL + _CELL // 2, _TOP + _BORDER + y * _CELL + _CELL // 2
+    """The caption is written on the top wall."""
+    image = Image.fromarray(board_picture(state))
+    for left, text in (20, f"Step {state.steps}"), (120, count(state.score, "apple")), (240, remark):
+        ImageDraw.Draw(image).text((left, 1), text, _HEAD, _FONT)
+    return image.quantize(palette=_palette(), dither=Image.Dither.NONE)
 
 
 @cache
-def _letter(letter: str) -> Image.Image:
-    """Drawing text afresh would take longer than the rest of a picture."""
-    font = ImageFont.load_default(19)
-    mask = Image.new("1", (round(font.getlength(letter)), _TOP - 8))
-    ImageDraw.Draw(mask).text((0, 0), letter, 1, font)
-    return mask
+def _palette() -> Image.Image:
+    shades = [*np.linspace(_NECK, _TAIL, 24), *np.linspace(_WALL, _HEAD, 6)]
+    return Image.fromarray(np.array([[_FLOOR, _APPLE, *shades]], np.uint8)).quantize()
 
 
-@cache
-def _background() -> Image.Image:
-    image = Image.new("P", (_WIDTH, _TOP + _WIDTH), _FLOOR)
-    image.putpalette([channel for colour in _COLOURS for channel in ImageColor.getrgb(colour)])
-    pen, half = ImageDraw.Draw(image), _CELL // 2
-    pen.rectangle((0, _TOP, *image.size), _INK)
-    for cell in CELLS:
-        x, y = _middle(cell)
-        pen.rectangle(
-            (x - half, y - half, x + half - 1, y + half - 1), _FLOOR_MARK if sum(position(cell)) % 2 else _FLOOR
-        )
-    return image
+def board_picture(state: State) -> NDArray[np.uint8]:
+    picture = np.full((STRIDE * _CELL_PIXELS, STRIDE * _CELL_PIXELS, 3), _WALL, np.uint8)
+    picture[_CELL_PIXELS:-_CELL_PIXELS, _CELL_PIXELS:-_CELL_PIXELS] = _FLOOR
+    body = list(state.body)
+    picture[_pixels(state.apple, state.apple)] = _APPLE
+    for place in range(len(body) - 1, 0, -1):
+        picture[_pixels(body[place], body[place - 1])] = _NECK + (_TAIL - _NECK) * place // len(body)
+    picture[_pixels(body[0], body[0])] = _HEAD
+    return picture
+
+
+def _pixels(one: int, other: int) -> tuple[slice, ...]:
+    """The rows and columns that join two cells, less a margin that keeps the snake's coils apart."""
+    spans = zip(position(one)[::-1], position(other)[::-1], strict=True)
+    return tuple(slice((min(span) + 1) * _CELL_PIXELS + 2, (max(span) + 2) * _CELL_PIXELS - 2) for span in spans)

@@ -4,29 +4,69 @@ import asyncio
 import itertools
 import math
 import statistics
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
 from arcadebench.contract.adapter import as_prompt
 from arcadebench.contract.player import Answer, Question, RateLimited, Request, Transient
 from arcadebench.contract.records import Origin
 from arcadebench.contract.referee import ModelClient, Postponed, Referee, RefereeContext, Stopped
-from arcadebench.games.realtime.holds import HeldShare, Holds, Lanes, in_a_lane
-from arcadebench.games.realtime.lag import LagWatch
+from arcadebench.games.realtime.holds import HeldShare, Holds, LagWatch, Lanes, in_a_lane
 from arcadebench.games.realtime.warmup import MOST_AT_ONCE, WarmUp
 from arcadebench.games.snake.baselines import baseline_moves, greedy_move
 from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, PausedClock, TickingClock, decided_ms, earliest_ms
 from arcadebench.games.snake.engine import MAX_STEPS, TICK_MS, State
-from arcadebench.games.snake.lateness import LateSteps
 from arcadebench.games.snake.modes import ENGINES, QUESTIONS
-from arcadebench.games.snake.recording import Claim, SnakeRecording, Step, clock_of
+from arcadebench.games.snake.recording import Claim, Lateness, SnakeRecording, Step, clock_of
 from arcadebench.games.snake.scoring import MOST_HELD
 from arcadebench.games.unreadable import quote_answer, set_up_fault
 from arcadebench.util.text import duration
 
+_MANY_STEPS = 5
+_MANY_SHARE = 0.05
+_ADVICE = {
+    "timeout": f"the answer took longer than the {TICK_MS} ms step (timeouts). "
+    "Try a lower --parallel, a nearer server, or --clock paused to measure the decisions alone.",
+    "invalid": "the answer was invalid, such as: {example}\nThe choice must be one of the three directions offered.",
+    "error": "of errors, such as: {example}\nLook at the server's log.",
+}
 _LONG_LAG_S = TICK_MS / 2000
 _RAMP_TICKS = 8
+_PHASES = 25  # more lanes share these moments, since waking up for each would cost as much as its step
 _BUSIEST = 0.6  # of a tick
 _PRACTICE_SEED = 2**31  # suites use only lower ones
+
+
+class LateSteps:
+    """Counts a sitting's late steps, and explains them early."""
+
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._tell = tell
+        self._causes: Counter[Lateness | None] = Counter()
+        self._explained: set[Lateness] = set()
+        self.in_time_when_warm = True
+
+    @property
+    def share(self) -> float:
+        return 1 - self._causes[None] / self._causes.total() if self._causes else 0.0
+
+    @property
+    def normally_in_time(self) -> bool:
+        in_time, slow = self._causes[None] + self._causes["invalid"], self._causes["timeout"]
+        return in_time > slow if in_time + slow >= 2 * _MANY_STEPS else self.in_time_when_warm
+
+    def take_back(self, steps: Iterable[Step]) -> None:
+        self._causes -= Counter(step.late for step in steps)
+
+    def count(self, step: Step) -> None:
+        self._causes[step.late] += 1
+        if step.late is None or step.late in self._explained:
+            return
+        late, steps = self._causes[step.late], self._causes.total()
+        if late >= max(_MANY_STEPS, _MANY_SHARE * steps):
+            self._explained.add(step.late)
+            advice = _ADVICE[step.late].format(example=step.error or quote_answer(step))
+            self._tell(f"{late} of {steps} steps so far were late, because {advice}")
 
 
 def play_baseline(name: str, seed: int, origin: Origin) -> SnakeRecording:
@@ -202,11 +242,10 @@ class SnakeReferee(Referee[int, SnakeRecording]):
                 raise
 
     async def _wait_for_phase(self, lane: int, ticks: int = 0) -> None:
-        """Each lane has its own moment within the tick, so that games do not all ask at once."""
+        """Lanes are spread over the tick, so that games do not all ask at once."""
         if self._clock == "wall":
-            await asyncio.sleep(
-                ((lane * TICK_MS / self._lanes.most - _now() * 1000) % TICK_MS + ticks * TICK_MS) / 1000
-            )
+            phase_ms = lane % _PHASES * TICK_MS / min(_PHASES, self._lanes.most)
+            await asyncio.sleep(((phase_ms - _now() * 1000) % TICK_MS + ticks * TICK_MS) / 1000)
 
 
 def _now() -> float:

@@ -1,24 +1,27 @@
 """`openai:`, `anthropic:` and `google:`: hosted chat models, through pydantic-ai."""
 
 import json
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, cast
 
 import httpx2
 
-from arcadebench.contract.player import Answer, Fatal, Stop, Transient
+from arcadebench.contract.player import Answer, Failure, Fatal, Stop, Transient
 from arcadebench.options import RunOptions
 from arcadebench.players.api_base import ChatApi
 from arcadebench.players.forms import DEFAULT_MAX_TOKENS, Shaped
 from arcadebench.players.hosted.providers import PROVIDERS
-from arcadebench.players.hosted.transport import Exchange, RelayClient, current_exchange
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import Response
 from arcadebench.players.http.errors import raise_if_error
 from arcadebench.players.http.parsing import billed, dig, objects, reported_cost, storable, version
-from arcadebench.players.pricing.tokens import count_tokens
+from arcadebench.players.pricing.prices import count_tokens
 from arcadebench.util.text import excerpt
 
+_NO_DEADLINE_S = 7 * 24 * 3600  # the SDKs take None to mean ten minutes
 if TYPE_CHECKING:
     from pydantic_ai.messages import ModelResponse
     from pydantic_ai.models import Model
@@ -29,6 +32,36 @@ _MOST_HOPS = 16
 _KEY_HEADERS = {"authorization", "x-api-key", "x-goog-api-key"}
 _CONNECTION_HEADERS = {"host", "connection", "content-length", "accept", "accept-encoding"}
 _PROTOCOL_HEADERS = {"anthropic-version", "anthropic-beta"}
+
+
+@dataclass
+class Exchange:
+    """One call. The SDKs wrap or swallow what is raised beneath them, so a failure is kept here."""
+
+    send: Callable[[httpx2.Request, list[Response]], Awaitable[Any]]  # adds its response, and returns the SDK's
+    responses: list[Response] = field(default_factory=list)  # Gemini may answer in several hops
+    failure: Failure | None = None
+
+
+current_exchange: ContextVar[Exchange] = ContextVar("current_exchange")
+
+
+class RelayClient(httpx2.AsyncClient):
+    """An SDK asks for a whole answer and gets one, whether or not it travelled as a stream."""
+
+    def __init__(self) -> None:
+        super().__init__(transport=httpx2.AsyncBaseTransport(), timeout=_NO_DEADLINE_S, trust_env=False)
+
+    async def send(self, request: httpx2.Request, **settings: Any) -> httpx2.Response:
+        exchange = current_exchange.get()
+        if exchange.failure:
+            raise exchange.failure
+        try:
+            content = json.dumps(await exchange.send(request, exchange.responses))
+        except Failure as failure:
+            exchange.failure = failure
+            raise
+        return httpx2.Response(200, content=content, headers={"content-type": "application/json"}, request=request)
 
 
 class Hosted(ChatApi):

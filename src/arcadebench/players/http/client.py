@@ -18,9 +18,8 @@ from yarl import URL
 from arcadebench.contract.player import Failure, Fatal, Player, Transient
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.errors import http_failure
-from arcadebench.players.http.network import CERTIFICATE_ADVICE, certificates, proxy_for
+from arcadebench.players.http.network import CERTIFICATE_ADVICE, SocksConnector, SpareConnector, certificates, proxy_for
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, dig, parse_json, reported_cost
-from arcadebench.players.http.spares import SocksConnector, SpareConnector
 from arcadebench.players.http.streams import Fold, read_events
 from arcadebench.util.files import MB
 from arcadebench.util.text import excerpt

@@ -1,9 +1,20 @@
-"""The user's proxy and certificate settings, read in one way for every route."""
+"""How connections are made: through the user's proxy and certificates, and ahead of need.
 
+Cancelling a late request closes its connection. If the next step had to wait for a handshake it would be late too.
+"""
+
+import asyncio
 import ssl
 import urllib.request
+from collections import deque
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from aiohttp_socks import ProxyConnector
 from yarl import URL
 
 from arcadebench.errors import BadInput
@@ -12,6 +23,11 @@ from arcadebench.util.text import keep_secret
 
 CERTIFICATE_ADVICE = "To trust your own authority, put its certificate in a PEM file and name that in SSL_CERT_FILE."
 _PROXY_SCHEMES = ("http", "https", "socks4", "socks5", "socks5h")
+_MOST_SPARES = 64  # with 100 games, this stays inside the 256 open files that macOS allows by default
+_TEND_EVERY_S = 0.25
+_OLDEST_S = 30.0  # routers forget idle connections without a word
+
+Spare = tuple[float, "asyncio.Task[ResponseHandler]"]
 
 
 def proxy_for(address: Address) -> URL | None:
@@ -43,3 +59,80 @@ def certificates() -> ssl.SSLContext:
         return httpx2.create_ssl_context()
     except OSError as error:
         raise BadInput(f"The certificates in SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error}).") from None
+
+
+class SpareConnector(aiohttp.TCPConnector):
+    """Hands out spares oldest first, which is the order in which a single-threaded server will listen to them."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(limit=0, ttl_dns_cache=300, **settings)
+        self._dial: Callable[[], Coroutine[Any, Any, ResponseHandler]] | None = None
+        self._spares: deque[Spare] = deque()
+        self._wanted = 0
+        self._tending: asyncio.Task[None] | None = None
+
+    async def keep_spares(self, games: int) -> None:
+        """Call it after the first request, which shows where to connect."""
+        wanted = min(games + 1, _MOST_SPARES)
+        while self._dial and len(self._spares) < wanted:
+            self._add_spare()
+            await asyncio.sleep(0.002)  # keeps them in order at the server
+        self._wanted = max(self._wanted, wanted)
+        if self._spares:
+            await asyncio.wait([task for _, task in self._spares], timeout=2)
+        self._tending = self._tending or asyncio.create_task(self._tend())
+
+    def drop_spares(self) -> None:
+        self._wanted = 0
+        if self._tending:
+            self._tending.cancel()
+        while self._spares:
+            _discard(self._spares.popleft())
+
+    async def _create_connection(
+        self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
+    ) -> ResponseHandler:
+        self._dial = partial(super()._create_connection, req, [], timeout)
+        if not self._wanted:
+            return await self._dial()
+        self._refresh()
+        spare = self._spares.popleft()
+        self._add_spare()
+        try:
+            return await asyncio.shield(spare[1])
+        except asyncio.CancelledError:
+            self._spares.appendleft(spare)
+            raise
+
+    def _add_spare(self) -> None:
+        assert self._dial
+        task = asyncio.create_task(self._dial())
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())  # a failed spare is not news
+        self._spares.append((asyncio.get_running_loop().time(), task))
+
+    def _refresh(self) -> None:
+        for spare in [spare for spare in self._spares if _is_dead(spare)]:
+            self._spares.remove(spare)
+        while len(self._spares) < self._wanted:
+            self._add_spare()
+
+    async def _tend(self) -> None:
+        while True:
+            await asyncio.sleep(_TEND_EVERY_S)
+            if self._spares and asyncio.get_running_loop().time() - self._spares[0][0] > _OLDEST_S:
+                _discard(self._spares.popleft())
+            self._refresh()
+
+
+class SocksConnector(SpareConnector, ProxyConnector):
+    """The same through a SOCKS proxy."""
+
+
+def _is_dead(spare: Spare) -> bool:
+    task = spare[1]
+    return task.done() and (task.cancelled() or task.exception() is not None or not task.result().is_connected())
+
+
+def _discard(spare: Spare) -> None:
+    if not spare[1].cancel() and not _is_dead(spare):
+        spare[1].result().close()

@@ -17,8 +17,7 @@ from arcadebench.contract.player import Failure, Fatal, Player, Transient
 from arcadebench.errors import BadInput
 from arcadebench.options import SAMPLING, RunOptions
 from arcadebench.players.http.parsing import objects
-from arcadebench.players.pricing.prices import Prices
-from arcadebench.players.pricing.tokens import IMAGE_TOKENS
+from arcadebench.players.pricing.prices import IMAGE_TOKENS, Prices
 from arcadebench.players.programs import supervisor
 from arcadebench.util.files import MB
 from arcadebench.util.text import excerpt, redact

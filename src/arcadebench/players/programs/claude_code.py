@@ -10,7 +10,7 @@ from arcadebench.options import RunOptions
 from arcadebench.players.http.credentials import optional_key
 from arcadebench.players.http.errors import is_filtered, usage_limit
 from arcadebench.players.http.parsing import amount_or_none, dig, model_or_none, objects, text_or_none, usage_or_none
-from arcadebench.players.pricing.tokens import count_tokens
+from arcadebench.players.pricing.prices import count_tokens
 from arcadebench.players.programs.base import Output, Program
 from arcadebench.util.text import excerpt
 

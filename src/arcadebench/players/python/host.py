@@ -15,8 +15,7 @@ from typing import Any
 
 from arcadebench.players.child.pipes import Line, Pipes, one_line
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES
-from arcadebench.players.python.in_process import Function, as_json
-from arcadebench.players.python.threads import Threads
+from arcadebench.players.python.player import Function, Threads, as_json
 
 
 def load_function(source: str, name: str) -> Function:

@@ -1,13 +1,16 @@
 """One game's deals and entries. Those of another rules version stay in the file, and count for nothing here."""
 
+import statistics
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
 
-from arcadebench.contract.arena import Arena
-from arcadebench.contract.game import AnyGame, arena_of, installed_games
+from arcadebench.contract.arena import Arena, Course
+from arcadebench.contract.game import AnyGame, installed_games, optional_part
 from arcadebench.server.db.database import Database
+from arcadebench.util import stats
 
 
 class Deal(NamedTuple):
@@ -130,5 +133,39 @@ class EntryStore:
 
 def open_entry_stores(database: Database, *, invited_only: bool = False) -> dict[str, EntryStore]:
     """One for each installed game that people can play."""
-    games = installed_games().items()
-    return {name: EntryStore(database, game, arena, invited_only) for name, game in games if (arena := arena_of(game))}
+    arenas = {game: optional_part(game, "arena") for game in installed_games().values()}
+    return {game.name: EntryStore(database, game, arena, invited_only) for game, arena in arenas.items() if arena}
+
+
+@dataclass(frozen=True)
+class Placing:
+    name: str
+    score: float
+    replay: str  # an entry's number, or an AI racer's id
+    person: str | None = None
+    rank: str = ""
+    tries: int = 0
+    practice: int = 0
+
+
+@dataclass(frozen=True)
+class Standings:
+    course: Course
+    bests: list[Entry]
+    starters: int  # people who were dealt a ranked try
+    lines: list[Placing]  # of people, best first
+
+    @property
+    def median(self) -> float | None:
+        return statistics.median(entry.score for entry in self.bests) if self.bests else None
+
+
+def standings(entry_store: EntryStore, course: Course) -> Standings:
+    bests = entry_store.bests(course.id)
+    tries, practice = entry_store.dealt(course.id, ranked=True), entry_store.dealt(course.id, ranked=False)
+    ranks = stats.tied_ranks(bests, lambda first, other: first.score == other.score)
+    lines = [
+        Placing(best.nickname, best.score, str(best.id), best.person, rank, tries[best.person], practice[best.person])
+        for best, rank in zip(bests, ranks, strict=True)
+    ]
+    return Standings(course, bests, len(tries), lines)

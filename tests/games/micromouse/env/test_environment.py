@@ -7,10 +7,10 @@ import arcadebench
 from arcadebench.errors import BadInput
 from arcadebench.games.micromouse.drivers import bot
 from arcadebench.games.micromouse.engine.maze import PADS, beside
-from arcadebench.games.micromouse.env import training_mazes
+from arcadebench.games.micromouse.env import episodes
 from arcadebench.games.micromouse.env.environment import MicroMouseEnv
+from arcadebench.games.micromouse.env.episodes import practice_clock, practice_mazes
 from arcadebench.games.micromouse.env.observation import SIGHT
-from arcadebench.games.micromouse.env.training_mazes import practice_clock, practice_mazes
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS, candidates
 from arcadebench.games.micromouse.mazes.text import draw_maze, parse_maze
@@ -90,9 +90,9 @@ def test_drawing_mazes_never_waits_for_the_bot(monkeypatch):
 
 
 def test_a_public_maze_is_passed_over_even_when_mirrored(monkeypatch):
-    mirrored = training_mazes._views(load_set()[5].maze)[3]
+    mirrored = episodes._views(load_set()[5].maze)[3]
     fresh = next(candidates("daily", 1))
-    monkeypatch.setattr(training_mazes, "candidates", lambda *_: iter([load_set()[0].maze, mirrored, fresh]))
+    monkeypatch.setattr(episodes, "candidates", lambda *_: iter([load_set()[0].maze, mirrored, fresh]))
     assert practice_mazes("daily", 0)[0] == fresh
 
 

@@ -2,7 +2,8 @@
 
 import math
 import os
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -11,25 +12,81 @@ from arcadebench.errors import BadInput
 from arcadebench.games.compiling import compiler
 from arcadebench.games.environment import Info, Observation, Picture
 from arcadebench.games.micromouse.engine import constants, physics, render
+from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.constants import BRAKE, DRIFT, REVERSE, STEPS_PER_SECOND
-from arcadebench.games.micromouse.engine.maze import MAX_SIDE, Maze
+from arcadebench.games.micromouse.engine.maze import MAX_SIDE, PADS, WALL_BITS, Cell, Maze
 from arcadebench.games.micromouse.engine.tape import Controls, start_state
 from arcadebench.games.micromouse.env import kernels, observation
 from arcadebench.games.micromouse.env.observation import Array, chart_of
-from arcadebench.games.micromouse.env.training_mazes import practice_clock, practice_mazes
-from arcadebench.games.micromouse.mazes.catalog import Track, check_tier, find_track
-from arcadebench.games.micromouse.mazes.generator import TIERS
+from arcadebench.games.micromouse.mazes.catalog import Track, check_tier, find_track, load_set
+from arcadebench.games.micromouse.mazes.generator import TIERS, candidates
 from arcadebench.games.micromouse.mazes.text import draw_maze
 from arcadebench.games.micromouse.protocol.reading.line import LONGEST_S, SHORTEST_S, SWITCH_ON
+from arcadebench.games.micromouse.protocol.system import CLOCK_FACTOR
 from arcadebench.games.micromouse.protocol.turns import clock_limit
 from arcadebench.games.micromouse.scoring import maze_score
 
+# A pace along the shortest route that the bot does not reach, though it cuts corners and uses pads.
+_UNBEATEN_SPEED = 1.25 * c.TOP_SPEED
 DEFAULT_HOLD = 12
 # Any action can be written as one segment of a reply.
 _HOLDS = range(round(SHORTEST_S * STEPS_PER_SECOND), round(LONGEST_S * STEPS_PER_SECOND) + 1)
 
 _compile = compiler(constants, physics, observation, kernels)
 _start, _step_all = _compile(kernels.start), _compile(kernels.step_all)
+
+
+def practice_mazes(tier: str, seed: int) -> list[Maze]:
+    """One maze that is not the set's, turned and mirrored all eight ways, since drawing takes longer than driving."""
+    views = map(_views, candidates(tier, f"practice/{seed}"))
+    return next(mazes for mazes in views if _public_walls().isdisjoint(maze.walls for maze in mazes))
+
+
+def practice_clock(maze: Maze) -> int:
+    """In steps. It is shorter than the benchmark's, so that what docks in practice also docks there."""
+    return int(CLOCK_FACTOR * maze.distances[maze.start] / _UNBEATEN_SPEED * c.STEPS_PER_SECOND)
+
+
+@cache
+def _public_walls() -> frozenset[tuple[str, ...]]:
+    return frozenset(track.maze.walls for track in load_set())
+
+
+def _views(maze: Maze) -> list[Maze]:
+    """Two reflections in turn lead through every symmetry of a square."""
+    views = [maze]
+    for turn in range(7):
+        views.append(_reflected(views[-1], _transpose if turn % 2 else _mirror))
+    return views
+
+
+def _mirror(cell: Cell, last: int) -> Cell:
+    return last - cell[0], cell[1]
+
+
+def _transpose(cell: Cell, last: int) -> Cell:
+    return cell[1], cell[0]
+
+
+def _reflected(maze: Maze, reflect: Callable[[Cell, int], Cell]) -> Maze:
+    span, last = range(maze.width), maze.width - 1
+    sources = [[reflect((x, y), last) for x in span] for y in span]
+    letters = _letters(reflect)
+    walls, floors = (
+        tuple("".join(rows[y][x] for x, y in row).translate(letters) for row in sources)
+        for rows in (maze.walls, maze.floors)
+    )
+    return Maze(walls, floors, reflect(maze.start, last), tuple(reflect(dock, last) for dock in maze.docks))
+
+
+@cache
+def _letters(reflect: Callable[[Cell, int], Cell]) -> dict[int, str]:
+    """What the reflection makes of each wall digit and each arrow."""
+    walls = {
+        ord(f"{digit:x}"): f"{sum(WALL_BITS[reflect(side, 0)] for side, bit in WALL_BITS.items() if digit & bit):x}"
+        for digit in range(16)
+    }
+    return walls | {ord(arrow): PADS[reflect(side, 0)] for side, arrow in PADS.items()}
 
 
 class Board:

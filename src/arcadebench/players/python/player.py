@@ -1,24 +1,88 @@
-"""Calls a user's function, sync or async. The Python API's runs in a thread, since a notebook's cannot move."""
+"""A user's function as a player: from a file in a child process, or from the Python API in a thread."""
 
 import asyncio
+import hashlib
 import inspect
+import itertools
 import json
+import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from arcadebench.contract.player import Advice, Answer, Player, Prompt, Question, Request, Transient
+from arcadebench.errors import BadInput
 from arcadebench.options import MODEL_OPTIONS, RunOptions
+from arcadebench.players.child.parent import Child
 from arcadebench.players.child.pipes import describe
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, parse_json, read_answer
 from arcadebench.players.pricing.prices import Prices
-from arcadebench.players.python.backlog import Backlog
 from arcadebench.players.python.fingerprint import Fingerprint, code_fingerprint
 from arcadebench.players.python.old_fingerprint import OldFingerprint
-from arcadebench.players.python.threads import Threads
 from arcadebench.util.text import excerpt
 
+_MOST_STUCK = 2
+_GIVE_UP_S = 10.0  # on a call that may never return
+_LOOK_EVERY_S = 0.01
 Function = Callable[[dict[str, Any]], Any]
+
+
+class Threads:
+    """No call waits for another. They are daemons, since a late call must not hold up the exit."""
+
+    def __init__(self) -> None:
+        self._idle: list[SimpleQueue[Callable[[], None] | None]] = []
+
+    def start(self, work: Callable[[], None]) -> None:
+        if self._idle:
+            self._idle.pop().put(work)
+        else:
+            threading.Thread(target=self._serve, args=(work, SimpleQueue()), daemon=True).start()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().put(None)
+
+    def _serve(self, work: Callable[[], None] | None, inbox: "SimpleQueue[Callable[[], None] | None]") -> None:
+        while work:
+            work()
+            self._idle.append(inbox)
+            work = inbox.get()
+
+
+class Backlog:
+    """A call that has begun cannot be stopped, so after a hang the function would work through expired requests.
+
+    While abandoned calls are stuck, new ones wait here, where they can still be dropped. A call is not stuck once a
+    later one has returned, since the function then works on several at once.
+    """
+
+    def __init__(self) -> None:
+        self._numbers = itertools.count()
+        self._abandoned: dict[int, float] = {}
+        self._latest_returned = -1
+
+    async def admit(self) -> int:
+        """Gives the call's number."""
+        while len(self._abandoned) >= _MOST_STUCK:
+            recently = time.monotonic() - _GIVE_UP_S
+            stuck = (
+                (call, at) for call, at in self._abandoned.items() if call > self._latest_returned and at > recently
+            )
+            self._abandoned = dict(stuck)
+            if len(self._abandoned) >= _MOST_STUCK:
+                await asyncio.sleep(_LOOK_EVERY_S)
+        return next(self._numbers)
+
+    def abandon(self, call: int) -> None:
+        self._abandoned[call] = time.monotonic()
+
+    def returned(self, call: int) -> None:
+        """From any thread."""
+        self._latest_returned = max(self._latest_returned, call)
 
 
 def as_json(returned: Any) -> bytes:
@@ -90,6 +154,8 @@ class PythonPlayer(Player):
 
 
 class FunctionPlayer(PythonPlayer):
+    """It stays in this process, since a notebook's function cannot move."""
+
     def __init__(self, function: Function, options: RunOptions) -> None:
         named = function if hasattr(function, "__qualname__") else type(function)
         super().__init__(f"python:{named.__module__}:{named.__qualname__}", options)
@@ -113,3 +179,29 @@ class FunctionPlayer(PythonPlayer):
             return as_json(await returned if inspect.isawaitable(returned) else returned)
         except Exception as error:
             raise Transient(f"The function raised {excerpt(describe(error))}") from None
+
+
+class ChildPlayer(PythonPlayer):
+    """`python:FILE.py:NAME` and `python:MODULE:NAME`. In a process of its own, it cannot stall the clock."""
+
+    def __init__(self, target: str, options: RunOptions) -> None:
+        self._source, _, self._name = target.rpartition(":")
+        if not self._source or not self._name:
+            raise BadInput(f"python:{target} names no function. Write python:FILE.py:NAME or python:MODULE:NAME.")
+        is_file = self._source.endswith(".py")
+        file = Path(self._source if is_file else self._source.replace(".", "/") + ".py")
+        if is_file and not file.is_file():
+            raise BadInput(f"{file}: there is no such file.")
+        super().__init__(f"python:{file.as_posix() if is_file else self._source}:{self._name}", options)
+        self.fingerprint = hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else None
+        self._child = Child("The function", self.backlog.returned)
+
+    async def open(self) -> None:
+        await super().open()
+        await self._child.start(self.spec, "arcadebench.players.python.host", self._source, self._name)
+
+    async def close(self) -> None:
+        await self._child.stop()
+
+    async def call(self, request: Request, number: int) -> bytes:
+        return await self._child.call(number, request.body())
