@@ -95,6 +95,13 @@ def test_kills_at_any_moment_lose_and_repeat_no_game(succeed):
     assert len(read(Path("run/run.json"))["attempts"]) == 150
 
 
+def test_a_second_kill_does_not_break_into_the_clean_up(succeed):
+    succeed("--help")
+    with pytest.raises(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGTERM)
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_IGN
+
+
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGINT", "SIGTERM"])
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 def test_a_maze_goes_on_from_its_last_saved_reply(succeed, endpoint, here, how):

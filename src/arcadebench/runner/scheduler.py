@@ -1,9 +1,10 @@
 """Plays the missing games of one or more players, board by board, under one cap."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -58,7 +59,10 @@ async def play_runs(entrants: Sequence[Entrant], watcher: Watcher) -> RunReport:
 
 def run_on_fine_clock(work: Coroutine[Any, Any, T]) -> T:
     """As `asyncio.run`, whose own clock ticks only every 15.6 ms on Windows before Python 3.13."""
-    with asyncio.Runner() as runner:
+    with ExitStack() as stack, asyncio.Runner() as runner:
+        # Requests in flight are no garbage, yet looking through them would take a tenth of a step.
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(50_000)
         runner.get_loop().time = time.perf_counter  # type: ignore[method-assign]
         return runner.run(work)
 

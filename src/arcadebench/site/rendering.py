@@ -41,6 +41,7 @@ class Templates:
         navigation = [Link(game.title, f"{game.name}/index.html") for game in games]
         navigation += [*links, Link("Method", "method.html"), Link("Add a model", "add.html")]
         self.environment.globals.update(links=navigation, reported=REPORTED, count=count, section=None)
+        self.environment.globals["pages_of"] = lambda game: optional_part(game, "pages")
 
     def render(self, template: str, /, root: str = "/", **context: Any) -> str:
         """`root` leads from the page to the site's top. Give `section`, a link's `href`, to mark that link."""
