@@ -12,7 +12,23 @@ from benchmarks.figure import Figure, best_seconds
 PLAIN = "\n".join(f"t=0.05 throttle=1 steer={n / 20} brake=0" for n in range(20))
 LONGEST = 4_000_000
 HOSTILE = [
-    *("{", "[", "<", "<think>", " ", "9", '{"a":', '["', '[\\"\n', "\\boxed{", "<answer>", "answer: ", "wait, "),
+    *(
+        "{",
+        "[",
+        "<",
+        "<think>",
+        " ",
+        "9",
+        '{"a":',
+        '["',
+        '[\\"\n',
+        "\\boxed{",
+        "<answer>",
+        "answer: ",
+        "wait, ",
+        "<|a|>think\n",
+        "if not ",
+    ),
     *("| t | brake |\n", "t=1\n", "t: 1\nx: 1\n", "t=1 brake=1;", "t=1 brake=1\nso\n", '{"choice": "up"} '),
 ]
 

@@ -32,9 +32,9 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Whatever needs a browser, or the site with all its reference players, is slow."""
+    """Whatever needs a browser, a whole field of runs or a run of every maze is slow."""
     for item in items:
-        if {"chromium", "built"} & set(item.fixturenames):
+        if {"chromium", "field", "driven"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

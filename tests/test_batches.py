@@ -93,6 +93,7 @@ def test_snakes_batch_equals_single_environments_step_for_step(seeds, slips, cop
     play_together(envs, [single("Snake") for _ in seeds], seeds, snake_policy(seeds[0], slips), 400)
 
 
+@pytest.mark.slow
 def test_snakes_batch_has_every_ending_that_play_can_reach():
     singles = [single("Snake") for _ in range(4)]
     wander = snake_policy(0, 0.05)

@@ -52,6 +52,7 @@ def test_it_resumes(here):
     assert (mouse.reused, mouse.games[1]["replies"]) == (1, saved + len(player.calls))
 
 
+@pytest.mark.slow
 def test_games_that_format_2_left_open_go_on_from_their_journals(here):
     shutil.copytree(V2, here, dirs_exist_ok=True)
     player = Scripted(lambda body, _: (0.1, crash(body)))

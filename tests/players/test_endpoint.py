@@ -63,6 +63,7 @@ def endless():
         (lambda: {"move": "\x1b[2Jup"}, '"move"'),
     ],
 )
+@pytest.mark.slow
 def test_a_broken_endpoint_gets_a_clear_message_and_no_score(cli, endpoint, quick_retries, game, answer, words):
     printed = cli("run", game, endpoint(lambda _: answer()).url, "--json")
     assert (printed.status, printed.json["games"]) == (1, [])

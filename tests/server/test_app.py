@@ -72,7 +72,7 @@ def test_models_are_opponents_and_their_games_are_kept_from_people(cli, here, st
     among = re.findall(
         "<bdi>(.*?)</bdi>", ada.get(f"/play/snake/classic?entry={entry}").text.partition('id="among"')[2]
     )
-    assert among[:3] == ["baseline/planner", "baseline/flood", "baseline/greedy"] and "You" in among
+    assert among[:3] == ["baseline/planner", "baseline/hints", "baseline/flood"] and "You" in among
     path.unlink()
     assert ada.deal_snake(model).json["opponent"] is None
 

@@ -60,6 +60,7 @@ def test_the_references_drive_the_mazes_that_models_drove(cli, succeed):
     )
 
 
+@pytest.mark.slow
 def test_a_reference_player_on_other_boards_is_marked_and_is_not_the_yardstick(cli, succeed, few_references):
     succeed("run", "snake", "baseline/greedy", "--seed", 7, "--name", "on my seed")
     assert cli("site", "--out", SITE).status == 0

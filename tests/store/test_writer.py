@@ -104,6 +104,7 @@ def test_a_second_kill_does_not_break_into_the_clean_up(succeed):
 
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGINT", "SIGTERM"])
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+@pytest.mark.slow
 def test_a_maze_goes_on_from_its_last_saved_reply(succeed, endpoint, here, how):
     def behave(body):
         if len(server.requests) == 8:

@@ -87,19 +87,25 @@ class Game(game.Game[B, R, S]):
         return _Replay(recording, self.verify(recording), self)
 
     def scorer(self, mode: Mode, people: Any = None) -> Scorer[S]:
-        def with_people(hook: Any, *given: Any) -> Any:
-            return hook(*given, people)
-
+        """Every hook can be pickled, since `site` hands scorers from process to process."""
         scorer: Scorer[S] = Scorer()
         hooks = vars(scorer)
         for name in ("summarize", "columns", "details", "breakdown", "notes"):
-            hooks[name] = partial(with_people, getattr(self, name))
+            hooks[name] = partial(self._with_people, name, people)
         hooks |= {name: getattr(self, name) for name in ("counted", "merit", "ranks", "has_tiers")}
         hooks |= {"unit": self.score_unit, "takes_medians": type(self).read_people is not Game.read_people}
-        hooks["with_medians"] = lambda path: self.scorer(mode, self.read_people(path))
-        if type(self).difference is not Game.difference:
-            hooks["difference"] = lambda first, second, paired: self.difference(first, second, paired).as_interval()
+        hooks["with_medians"] = partial(self._with_medians, mode)
+        hooks |= {} if type(self).difference is Game.difference else {"difference": self._difference}
         return scorer
+
+    def _with_people(self, hook: str, people: Any, *given: Any) -> Any:
+        return getattr(self, hook)(*given, people)
+
+    def _with_medians(self, mode: Mode, path: Path) -> Scorer[S]:
+        return self.scorer(mode, self.read_people(path))
+
+    def _difference(self, first: Sequence[S], second: Sequence[S], paired: bool) -> Any:
+        return self.difference(first, second, paired).as_interval()
 
 
 @dataclass

@@ -50,7 +50,7 @@ class Given(NamedTuple):
         return self.lead.strip(DECORATION + ",-/").lower()
 
 
-@lru_cache(maxsize=256)  # most models give the same few replies, step after step
+@lru_cache(maxsize=32)  # most models give the same few replies, step after step
 def standing_choice(reply: str, options: frozenset[str]) -> str:
     """Reader 3: the last of the most plainly given choices, in lower case, unless a correction follows it."""
     given = scan_choices(without_thinking(reply), options)

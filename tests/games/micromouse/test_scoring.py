@@ -31,6 +31,7 @@ def test_the_intervals_cover_the_truth():
     assert min(comparison_coverage(6, repeats=1, trials=100, paired=False)) > 0.88
 
 
+@pytest.mark.slow
 def test_with_repeats_they_still_cover_it_where_mazes_differ():
     assert min(score_coverage(tiers=4, mazes=2, repeats=5, trials=40, fickle=True)) > 0.8
     assert min(score_coverage(tiers=1, mazes=6, repeats=3, trials=60, fickle=True, is_whole=True)) > 0.8

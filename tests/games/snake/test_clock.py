@@ -104,7 +104,7 @@ def test_parallel_games_are_ramped_and_spread_within_the_tick():
     simulate("snake", player, games=50, parallel=50)
     starts = sorted(time for time, body in player.calls[WARM_UP_CALLS:] if body["state"]["step"] == 0)
     assert starts[-1] - starts[0] > 4 * 0.275
-    assert len({round(time * 1000 % 275) for time in starts}) == 50
+    assert sorted(round(time * 1000) % 275 for time in starts) == sorted([*range(0, 275, 11)] * 2)
 
 
 def test_a_slow_models_late_steps_are_its_own_even_when_the_harness_lags():

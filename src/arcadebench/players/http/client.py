@@ -94,12 +94,12 @@ class Connection:
         `body_within_s` bounds the time from the answer's headers to its end.
         """
         assert self._connector, "the connection is not open"
-        where, request = self._where, self._template(route)
+        where, request, data = self._where, self._template(route), msgspec.json.encode(body)
         content, broke_off = bytearray(), False
         try:
             line = await self._connector.connect(request, [], _CONNECTING)
             try:
-                response, pieces = await _send(line, request, headers, msgspec.json.encode(body))
+                response, pieces = await _send(line, request, headers and {**headers, **self._headers}, data)
                 await self._read(pieces, content, fold, body_within_s)
                 if line.transport and not line.transport.get_write_buffer_size():
                     line.release()
@@ -163,7 +163,7 @@ async def _send(
     assert line.protocol is not None
     line.protocol.set_response_params(read_until_eof=True)
     headers = request.headers.copy()
-    headers.update({name: value for name, value in (more or {}).items() if name not in headers})
+    headers.update(more or {})
     headers["content-length"] = str(len(body))
     target = str(request.url) if request.proxy and not request.is_ssl() else request.url.raw_path_qs
     writer = StreamWriter(line.protocol, request.loop)

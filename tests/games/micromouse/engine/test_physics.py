@@ -150,6 +150,7 @@ def distance_to_walls(maze, x, y):
 
 @settings(max_examples=60)
 @given(st.integers(0, 165), st.integers(0, 999), st.floats(0, 0.9), tapes)
+@pytest.mark.slow
 def test_no_tape_passes_a_wall_or_a_corner(number, seed, share, tape):
     track = load_set()[number]
     drive = Drive(with_random_floors(track.maze, seed))

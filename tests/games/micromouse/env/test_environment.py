@@ -61,6 +61,7 @@ def hook(tmp_path):
     return {"board": tmp_path / "hook.txt"}
 
 
+@pytest.mark.slow
 def test_an_episode_on_a_drawn_maze_replays_in_the_benchmark(tmp_path):
     total, flags, info = episode(MicroMouseEnv(tier="workbench"), follow, seed=0)
     (tmp_path / "maze.txt").write_text(info["maze"])

@@ -6,7 +6,7 @@ from typing import Literal
 
 from arcadebench.games.micromouse.protocol.reading import groups as why
 from arcadebench.games.micromouse.protocol.reading.groups import Group, Unclear
-from arcadebench.games.micromouse.protocol.reading.line import Limits
+from arcadebench.games.micromouse.protocol.reading.line import Limits, Segment
 from arcadebench.reading import cues
 
 Role = Literal["adds", "replaces", "follows the answer", "rivals"]
@@ -16,17 +16,19 @@ def answer_groups(groups: list[Group], tail: Group, limits: Limits, remarks: lis
     if cues.MISTAKE.search(tail.words[:30]):
         raise Unclear(why.WITHDRAWN)
     first, *others = _meant(groups, tail, limits, remarks)
-    kept, ended, rivalled = [first], False, False
+    kept, before, steps, ended, rivalled = [first], first.segments, first.steps, False, False
     for group in others:
-        role = _role(group, kept, limits)
+        role = _role(group, kept, before, steps, limits)
         if role == "replaces":
-            remarks += [why.DRAFT] * (group.segments != [segment for each in kept for segment in each.segments])
-            kept, ended, rivalled = [group], False, False
+            remarks += [why.DRAFT] * (group.segments != before)
+            kept, before, steps, ended, rivalled = [group], group.segments, group.steps, False, False
         elif ended or role == "follows the answer":
             remarks.append(why.LATER)
             ended = True
         else:
             kept.append(group)
+            before += group.segments
+            steps += group.steps
             rivalled |= role == "rivals"
     if any(group.broken for group in kept):
         raise Unclear(why.PARTLY)
@@ -56,8 +58,8 @@ def _meant(groups: list[Group], tail: Group, limits: Limits, remarks: list[str])
     return meant or groups
 
 
-def _role(group: Group, kept: list[Group], limits: Limits) -> Role:
-    steps, before = sum(each.steps for each in kept), [segment for each in kept for segment in each.segments]
+def _role(group: Group, kept: list[Group], before: list[Segment], steps: int, limits: Limits) -> Role:
+    """`before` and `steps` are the kept groups' segments and their length."""
     full, overflows = steps >= limits.steps, steps + group.steps > limits.steps
     words, sentence, marked = group.words, group.last_sentence, kept[0].inside
     goes_on = cues.goes_on(sentence)
