@@ -74,8 +74,8 @@ def test_its_options_scoring_and_differences_give_what_they_gave_then(install):
 @pytest.mark.slow
 def test_its_pages_are_left_out_with_a_notice_and_every_game_keeps_its_table(install):
     source = (PINNED / "levels.py").read_text()
-    source += "from arcadebench.games.snake.game import Snake\nSnake.references = ()\n"
-    source += "from arcadebench.games.micromouse.game import MicroMouse\nMicroMouse.references = ()\n"
+    source += "from arcadebench.games.snake.game import Snake\nSnake.references = ('random',)\n"
+    source += "from arcadebench.games.micromouse.game import MicroMouse\nMicroMouse.references = ('bot',)\n"
     assert install(source, "run", "guess", "python:guess:halving", "--out", "one")[2] == 0
     for number in range(12):  # enough for several processes
         shutil.copytree("one", f"demo/runs/{number}")

@@ -93,7 +93,7 @@ def commands(command=None, name="arcadebench"):
 def json_keys(lines=COMMANDS):
     Path("bot.py").write_text(BOT)
     Path("plan.toml").write_text('game = "snake"\ngames = 2\n[[player]]\nplayer = "baseline/flood"\n')
-    for line in ["run snake baseline/flood --clock paused --games 2 --out runs/planned", *lines]:
+    for line in ["run snake baseline/greedy --clock paused --games 2 --out runs/planned", *lines]:
         sys.argv = ["arcadebench", *line.split(), "--json"]
         with contextlib.redirect_stdout(out := io.StringIO()), contextlib.suppress(SystemExit):
             main()
