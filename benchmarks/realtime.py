@@ -9,8 +9,7 @@ from arcadebench import Run, load
 from arcadebench.contract.player import Answer
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.frame import draw_frame
-from arcadebench.games.micromouse.engine.snapshot import Snapshot, TracedDrive
-from arcadebench.games.micromouse.engine.tape import Controls
+from arcadebench.games.micromouse.engine.tape import Controls, Snapshot, TracedDrive
 from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, DAILY, RANKING_SIZE, Track, load_set
 from arcadebench.games.micromouse.protocol.realtime import latency_steps
 from arcadebench.games.micromouse.protocol.rulebook import REAL_TIME_PIXELS, Rulebook

@@ -5,8 +5,7 @@ from typing import Any
 
 from arcadebench.contract.records import Spend
 from arcadebench.contract.tables import Column, Summary, Table
-from arcadebench.leaderboard.compare import Comparison
-from arcadebench.leaderboard.modes import modes_table
+from arcadebench.leaderboard.compare import Comparison, modes_table
 from arcadebench.leaderboard.ranking import (
     REPORTED,
     Row,

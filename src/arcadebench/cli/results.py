@@ -50,7 +50,7 @@ def board(
 ) -> None:
     """Print a game's leaderboard, from runs that verify."""
     from arcadebench.cli.printing import print_game_table, print_leaderboard
-    from arcadebench.leaderboard.modes import models_across_modes, modes_table
+    from arcadebench.leaderboard.compare import models_across_modes, modes_table
     from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_csv, leaderboard_modes
     from arcadebench.store.cache import Cache
     from arcadebench.store.discovery import find_runs, paths_or_default

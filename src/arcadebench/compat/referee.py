@@ -4,7 +4,6 @@ from arcadebench.contract import referee
 from arcadebench.contract.records import B, R
 from arcadebench.contract.referee import Aborted, ModelClient, RefereeContext, Stopped
 
-__all__ = ["Aborted", "Referee", "Seat", "Stopped", "Terms"]
 Seat = ModelClient
 Terms = RefereeContext
 

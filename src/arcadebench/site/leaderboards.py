@@ -11,7 +11,7 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Column, Remark, Table
-from arcadebench.leaderboard.modes import models_across_modes, modes_table
+from arcadebench.leaderboard.compare import models_across_modes, modes_table
 from arcadebench.leaderboard.ranking import REFERENCE, Row, build_leaderboard, set_up_of, split_leaderboards
 from arcadebench.leaderboard.submit import public_identity, scrubbed, without_path
 from arcadebench.store.manifest import slug

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from arcadebench.contract.player import Answer, Prompt
 from arcadebench.games.micromouse.engine.frame import draw_frame
-from arcadebench.games.micromouse.engine.snapshot import TracedDrive
+from arcadebench.games.micromouse.engine.tape import TracedDrive
 from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, load_set
 from arcadebench.games.micromouse.protocol.realtime import latency_steps
 from arcadebench.games.micromouse.protocol.rulebook import MODES, Rulebook

@@ -10,8 +10,7 @@ from arcadebench.contract.replay import LONGEST_FILM_MS, Film
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.frame import draw_frame
 from arcadebench.games.micromouse.engine.maze import Maze
-from arcadebench.games.micromouse.engine.snapshot import TracedDrive
-from arcadebench.games.micromouse.engine.tape import Controls, Tape
+from arcadebench.games.micromouse.engine.tape import Controls, Tape, TracedDrive
 
 _PICTURE_MS = 100
 

@@ -10,7 +10,7 @@ from arcadebench.contract.likeness import Likeness
 from arcadebench.contract.player import Answer, Prompt
 from arcadebench.contract.replay import Decision, Film, Replay
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
-from arcadebench.games.micromouse.engine.snapshot import Snapshot
+from arcadebench.games.micromouse.engine.tape import Snapshot
 from arcadebench.games.micromouse.explain import explain
 from arcadebench.games.micromouse.likeness import likeness
 from arcadebench.games.micromouse.mazes.text import draw_maze

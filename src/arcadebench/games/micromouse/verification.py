@@ -10,8 +10,7 @@ from arcadebench.contract.records import Spend
 from arcadebench.errors import Refused
 from arcadebench.games.micromouse.drivers.baselines import STEER_EVERY_STEP, random_replies, reference_tape
 from arcadebench.games.micromouse.engine.constants import STEP, STEPS_PER_SECOND
-from arcadebench.games.micromouse.engine.snapshot import Snapshot
-from arcadebench.games.micromouse.engine.tape import Tape, check_tape
+from arcadebench.games.micromouse.engine.tape import Snapshot, Tape, check_tape
 from arcadebench.games.micromouse.mazes.catalog import CUSTOM, Track, custom_track, find_track, set_track
 from arcadebench.games.micromouse.protocol.realtime import RealTime
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook

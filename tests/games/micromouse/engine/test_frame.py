@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from arcadebench.games.micromouse.engine.frame import draw_frame
-from arcadebench.games.micromouse.engine.snapshot import TracedDrive
-from arcadebench.games.micromouse.engine.tape import Controls, Drive
+from arcadebench.games.micromouse.engine.tape import Controls, Drive, TracedDrive
 from arcadebench.games.micromouse.mazes.catalog import find_track
 from tests.games.micromouse.driving import field, wild_tape, with_random_floors
 

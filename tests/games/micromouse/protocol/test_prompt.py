@@ -7,8 +7,7 @@ import pytest
 
 from arcadebench.contract.player import Answer
 from arcadebench.games.micromouse.engine.frame import draw_frame
-from arcadebench.games.micromouse.engine.snapshot import TracedDrive
-from arcadebench.games.micromouse.engine.tape import Controls
+from arcadebench.games.micromouse.engine.tape import Controls, TracedDrive
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze
 from arcadebench.games.micromouse.protocol.prompt import real_time_pixels_prompt, real_time_text_prompt

@@ -13,8 +13,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.maze import DOWN, ICE, LEFT, MUD, PADS, PLAIN, RIGHT, UP, Cell, Maze
-from arcadebench.games.micromouse.engine.snapshot import FRAME_PIXELS, WALL_WIDTH, Snapshot
-from arcadebench.games.micromouse.engine.tape import Robot
+from arcadebench.games.micromouse.engine.tape import FRAME_PIXELS, WALL_WIDTH, Robot, Snapshot
 
 # The first indexes run from white to black, so that text on white is smoothed as it would be in a grey image.
 _PAPER, _GAUGE, _RULER, _INK = 0, 3, 11, 15

@@ -11,8 +11,7 @@ from arcadebench.contract.player import Answer, Stop
 from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.maze import Maze
-from arcadebench.games.micromouse.engine.snapshot import Snapshot, TracedDrive
-from arcadebench.games.micromouse.engine.tape import Controls
+from arcadebench.games.micromouse.engine.tape import Controls, Snapshot, TracedDrive
 from arcadebench.games.micromouse.mazes.catalog import Track
 from arcadebench.games.micromouse.protocol.reading.line import Segment
 from arcadebench.games.micromouse.protocol.reply import Reading, write_segment

@@ -10,8 +10,7 @@ from arcadebench.contract.player import Answer, Prompt
 from arcadebench.contract.records import Origin, Versions
 from arcadebench.errors import BadInput
 from arcadebench.games.micromouse.engine.maze import Maze
-from arcadebench.games.micromouse.engine.snapshot import Snapshot, TracedDrive
-from arcadebench.games.micromouse.engine.tape import Drive
+from arcadebench.games.micromouse.engine.tape import Drive, Snapshot, TracedDrive
 from arcadebench.games.micromouse.mazes.catalog import Track
 from arcadebench.games.micromouse.protocol import prompt, system
 from arcadebench.games.micromouse.protocol.reading.line import REAL_TIME

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine import physics
-from arcadebench.games.micromouse.engine.snapshot import WALL_WIDTH
+from arcadebench.games.micromouse.engine.tape import WALL_WIDTH
 from arcadebench.games.micromouse.protocol.reading.line import LONGEST_S, REAL_TIME, REPLY_STEPS, SHORTEST_S
 from arcadebench.games.micromouse.protocol.reply import NOTE_CHARS
 
