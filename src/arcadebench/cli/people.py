@@ -40,8 +40,8 @@ def serve(
     invite_only: Annotated[bool, typer.Option("--invite-only", help="Only invited people may play.")] = False,
 ) -> None:
     """Run the site with its games playable, and keep boards of people's verified results."""
-    from arcadebench.server.app import run_server
     from arcadebench.server.security import Access, proxy_address, site_url
+    from arcadebench.server.startup import run_server
 
     access = Access(site_url(url) if url else None, proxy_address(proxy) if proxy else None, invite_only)
     run_server(paths, people_file, data, host, port, access)

@@ -67,7 +67,7 @@ def standing_choice(reply: str, options: frozenset[str]) -> str:
         # An alternative, or a list of the options as in the prompt, chooses none of them.
         undecided = len(listed) > 1 and (offered or len(listed) >= len(options))
         chosen, weight = ("", _IN_A_SENTENCE) if undecided else (choice.name or "", own)
-    return "" if withdraws(given[-1].lead) or cues.MISTAKE.search(given[-1].lead[:30]) else chosen
+    return "" if withdraws(given[-1].lead) or cues.admits_mistake(given[-1].lead) else chosen
 
 
 def withdraws(tail: str) -> bool:

@@ -55,7 +55,7 @@ _SENTENCE_END = re.compile(r"\n|(?<=[.!?]) ")
 _AFTER_SENTENCE = re.compile(r"(?<=\n)|(?<=[.!?] )")
 
 # What follows is reader 3's alone.
-MISTAKE = re.compile(r"\b(?:i meant|make that\b|a typo\b)", _FLAGS)
+_MISTAKE = re.compile(r"\b(?:i meant|make that\b|a typo\b)", _FLAGS)
 PREFERS = re.compile(r"\b(?:better to|for now|my move)\b", _FLAGS)  # a correction only if there is no time left
 # With time left, "the next turn" may be a corner, and "the next second" a part of this reply.
 NEXT_REPLY = re.compile(
@@ -103,7 +103,12 @@ def offers(words: str) -> bool:
 def corrects(words: str) -> bool:
     """Whether these words take back what came before. "Then brake instead:" and "Or, safer:" do not."""
     said = "".join(each for each in _AFTER_SENTENCE.split(words) if not (goes_on(each) or offers(each)))
-    return bool(RETRACTION.search(words)) or any(cue.search(said) for cue in (CORRECTION, MISTAKE, _OWNS_UP))
+    return bool(RETRACTION.search(words)) or any(cue.search(said) for cue in (CORRECTION, _MISTAKE, _OWNS_UP))
+
+
+def admits_mistake(tail: str) -> bool:
+    """Whether the words after the last answer open by taking it back, as in "Sorry, I meant right"."""
+    return bool(_MISTAKE.search(tail[:30]))
 
 
 def replaces(words: str) -> bool:

@@ -173,9 +173,10 @@ class JournalClient:
     async def ask(self, request: Request) -> Answer:
         saved = next(self._saved, None)
         self.replaying = saved is not None
-        answer = saved or await self._shared.in_turn(lambda: self._persist(request), paused=True)
-        if not saved:
-            await self._secure(answer)
+        if saved:
+            return saved
+        answer = await self._shared.in_turn(lambda: self._persist(request), paused=True)
+        await self._secure(answer)
         return answer
 
     async def _persist(self, request: Request) -> Answer:

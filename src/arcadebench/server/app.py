@@ -6,29 +6,24 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import closing
 from http import HTTPStatus
-from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from yarl import URL
 
 from arcadebench.errors import BadInput
 from arcadebench.server import limits, security
 from arcadebench.server.api import Api
 from arcadebench.server.context import Context
 from arcadebench.server.db.database import Database, Locked, Unavailable
-from arcadebench.server.limits import BACKLOG, Allowance, Declined
+from arcadebench.server.limits import Allowance, Declined
 from arcadebench.server.pages import PlayPages
-from arcadebench.server.rebuilding import Builder, Sources
-from arcadebench.server.security import Access, is_loopback
-from arcadebench.server.snapshot import PLAY, Snapshot
+from arcadebench.server.rebuilding import Builder
+from arcadebench.server.security import Access
+from arcadebench.server.snapshot import Snapshot
 from arcadebench.server.static import StaticFiles
-from arcadebench.site.builder import check_paths
 from arcadebench.util.terminal import remark, say
-from arcadebench.util.text import excerpt
 
 _SWITCH_S = 0.0005  # at Python's 5 ms, a busy lane would add that to each of an entry's many waits for the interpreter
 _HEADERS = {
@@ -37,7 +32,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",  # an invitation's address is a secret
     "X-Content-Type-Options": "nosniff",
 }
-SITE_FOLDER = "site"
 
 
 def create_app(context: Context) -> web.Application:
@@ -134,44 +128,3 @@ async def _follow_builds(context: Context, builder: Builder, greeting: str) -> N
         if is_first:
             say(greeting)
             threading.Thread(target=_warm_up, args=(context,), daemon=True).start()
-
-
-def run_server(
-    paths: Sequence[Path] | None, people_file: Path | None, data: Path, host: str, port: int, access: Access
-) -> None:
-    check_paths(paths or [])
-    # The port comes first: a second server must fail before it rewrites the first one's pages.
-    with (
-        _listen(host, port) as listener,
-        Database(data, create=True) as database,
-        Builder(Sources(paths, people_file, data / SITE_FOLDER)) as builder,
-    ):
-        remark(f"Starting on port {listener.getsockname()[1]}. Games that are not in the cache are replayed first.")
-        from arcadebench.server.app import serve  # only now, so that the site is being built while aiohttp loads
-
-        serve(database, access, builder, listener, _greeting(listener, access, database))
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=BACKLOG)
-    except (OSError, TypeError) as error:
-        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise BadInput(
-            f"Cannot listen on {excerpt(host)}, port {port}: {cause}. Give another --host or --port."
-        ) from None
-
-
-def _greeting(listener: socket.socket, access: Access, database: Database) -> str:
-    host, port = listener.getsockname()[:2]
-    top = URL.build(
-        scheme="http", host=socket.gethostname() if host in ("0.0.0.0", "::") else host, port=port, path="/"
-    )
-    if access.url:
-        reach = f"It is listening on {top}"
-    elif is_loopback(host):
-        reach = "Only this machine can reach it. For others, add --host 0.0.0.0."
-    else:
-        reach = "Anybody on this network can reach it."
-    return f"Play at {access.url or top}{PLAY.href}\n{reach}\nResults are kept in {database.path}. Ctrl-C stops it."

@@ -1,4 +1,4 @@
-"""Draws Snake's board, for Gymnasium and for a film of a game. Import it late: it loads Pillow."""
+"""Draws Snake's board, for Gymnasium and for a film of a game. It loads numpy and Pillow."""
 
 from collections.abc import Iterator
 from functools import cache

@@ -13,7 +13,7 @@ Role = Literal["adds", "replaces", "follows the answer", "rivals"]
 
 
 def answer_groups(groups: list[Group], tail: Group, limits: Limits, remarks: list[str]) -> list[Group]:
-    if cues.MISTAKE.search(tail.words[:30]):
+    if cues.admits_mistake(tail.words):
         raise Unclear(why.WITHDRAWN)
     first, *others = _meant(groups, tail, limits, remarks)
     kept, before, steps, ended, rivalled = [first], first.segments, first.steps, False, False

@@ -1,0 +1,60 @@
+"""Starts `serve`: takes the port, opens the database, and sets the site building."""
+
+import socket
+from collections.abc import Sequence
+from pathlib import Path
+
+from yarl import URL
+
+from arcadebench.errors import BadInput
+from arcadebench.server.db.database import Database
+from arcadebench.server.limits import BACKLOG
+from arcadebench.server.rebuilding import Builder, Sources
+from arcadebench.server.security import Access, is_loopback
+from arcadebench.server.snapshot import PLAY
+from arcadebench.site.builder import check_paths
+from arcadebench.util.terminal import remark
+from arcadebench.util.text import excerpt
+
+SITE_FOLDER = "site"
+
+
+def run_server(
+    paths: Sequence[Path] | None, people_file: Path | None, data: Path, host: str, port: int, access: Access
+) -> None:
+    check_paths(paths or [])
+    # The port comes first: a second server must fail before it rewrites the first one's pages.
+    with (
+        _listen(host, port) as listener,
+        Database(data, create=True) as database,
+        Builder(Sources(paths, people_file, data / SITE_FOLDER)) as builder,
+    ):
+        remark(f"Starting on port {listener.getsockname()[1]}. Games that are not in the cache are replayed first.")
+        from arcadebench.server.app import serve  # only now, so that the site is being built while aiohttp loads
+
+        serve(database, access, builder, listener, _greeting(listener, access, database))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise BadInput(
+            f"Cannot listen on {excerpt(host)}, port {port}: {cause}. Give another --host or --port."
+        ) from None
+
+
+def _greeting(listener: socket.socket, access: Access, database: Database) -> str:
+    host, port = listener.getsockname()[:2]
+    top = URL.build(
+        scheme="http", host=socket.gethostname() if host in ("0.0.0.0", "::") else host, port=port, path="/"
+    )
+    if access.url:
+        reach = f"It is listening on {top}"
+    elif is_loopback(host):
+        reach = "Only this machine can reach it. For others, add --host 0.0.0.0."
+    else:
+        reach = "Anybody on this network can reach it."
+    return f"Play at {access.url or top}{PLAY.href}\n{reach}\nResults are kept in {database.path}. Ctrl-C stops it."
