@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from arcadebench.contract.adapter import CHOICE_READERS, read_choice
+from arcadebench.contract.adapter import CHOICE_READERS, read_option
 from arcadebench.contract.game import installed_games
 from arcadebench.contract.player import Answer, Failure, Prompt
 from arcadebench.errors import ArcadeError
@@ -68,7 +68,10 @@ def segments(data: bytes) -> None:
 
 def choice(data: bytes) -> None:
     for version in CHOICE_READERS:
-        assert read_choice(QUESTION, Answer(text=data.decode(errors="replace")), version) in (None, *QUESTION.options)
+        assert read_option(QUESTION.options, Answer(text=data.decode(errors="replace")), version) in (
+            None,
+            *QUESTION.options,
+        )
 
 
 def answer(data: bytes) -> None:

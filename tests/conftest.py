@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import importlib
 import os
@@ -15,7 +16,7 @@ from arcadebench.cli import main
 from arcadebench.contract.game import find_game, installed_games
 from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.tape import Drive
-from arcadebench.runner import client
+from arcadebench.runner import retries
 from tests.few_references import QUICKEST
 from tests.mocks import CACHE_VARIABLES, ROOT, Endpoint, Printed
 
@@ -131,7 +132,7 @@ def endpoint():
 @pytest.fixture
 def quick_retries(monkeypatch):
     """As many tries as ever, without the waits between them."""
-    monkeypatch.setattr(client, "_WAITS_S", {kind: (0.01,) * len(waits) for kind, waits in client._WAITS_S.items()})
+    monkeypatch.setattr(retries, "sleep", lambda _: asyncio.sleep(0.01))
 
 
 @pytest.fixture

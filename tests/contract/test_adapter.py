@@ -1,6 +1,6 @@
 import pytest
 
-from arcadebench.contract.adapter import as_prompt, as_reply, choice_schema, read_choice
+from arcadebench.contract.adapter import as_prompt, as_reply, choice_schema, read_option
 from arcadebench.contract.player import Answer, Prompt
 from arcadebench.games.snake.engine import State
 from arcadebench.games.snake.question import build_question
@@ -38,7 +38,7 @@ NO_CHOICE = [  # to any version of the reader
 
 
 def chosen(reply, version, question=QUESTION):
-    return read_choice(question, Answer(text=reply), version)
+    return read_option(question.options, Answer(text=reply), version)
 
 
 def test_the_text_is_pinned_since_a_change_needs_a_new_snake_prompt_version():

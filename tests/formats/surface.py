@@ -20,7 +20,7 @@ from arcadebench.cli import build_app, main
 # The modules that a plug-in could import. The first release had them at the top.
 FIRST_CONTRACT = ("game", "player", "records", "referee", "tables", "stats", "pages", "arena")
 CONTRACT = ("game", "player", "records", "referee", "tables", "mode", "replay", "scorer", "pages", "arena", "coach")
-DATA_KEYS = ("ends", "late_causes", "tiers", "scores", "loses", "usage")  # their own keys are data
+DATA_KEYS = ("ends", "late_causes", "tiers", "scores", "loses", "usage", "holds")  # their own keys are data
 BOT = "def drive(body):\n    return 't=1'\n\ndef choose(body):\n    return 'right'\n"
 PAUSED = "--clock paused --games 2"
 COMMANDS = [

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from arcadebench.contract.adapter import read_choice
+from arcadebench.contract.adapter import read_option
 from arcadebench.contract.player import Answer, Question
 from arcadebench.games.micromouse.protocol.rulebook import READERS, REAL_TIME_READERS
 
@@ -19,8 +19,8 @@ OLD = {
     "segments 1": READERS[1],
     "segments 2": READERS[2],
     "segments 2 in real time": REAL_TIME_READERS[2],
-    "choice 1": lambda text: read_choice(QUESTION, Answer(text=text), 1),
-    "choice 2": lambda text: read_choice(QUESTION, Answer(text=text), 2),
+    "choice 1": lambda text: read_option(QUESTION.options, Answer(text=text), 1),
+    "choice 2": lambda text: read_option(QUESTION.options, Answer(text=text), 2),
 }
 
 

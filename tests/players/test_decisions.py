@@ -87,7 +87,7 @@ async def test_an_answer_without_one_choice_is_kept_and_not_guessed_at(api, answ
 @pytest.mark.parametrize(
     ("answer", "kind", "words"),
     [
-        (Raw({}, 403), Fatal, "key was rejected or is missing"),
+        (Raw({}, 403), Fatal, "forbidden.*--api-key-env"),
         (Raw({"error": "max_tokens_exceeded"}, 400), Fatal, "max_tokens_exceeded"),
         (Raw({"detail": [{"loc": ["body", "state"], "msg": "Field required"}]}, 422), Fatal, "Field required"),
         (Raw("File Not Found", 404), Fatal, "Check the address"),

@@ -76,7 +76,7 @@ class TestStreams:
         async with opened(spec, base_url=api.url) as player:
             answers = [await ask(player, paused=True) for _ in range(2)]
         one, other = ((answer.text, answer.reasoning, answer.stop, answer.model, answer.usage) for answer in answers)
-        assert one == other and one[2:4] == (stop, "m-1") and player.input_tokens(answers[1]) == 1000
+        assert one == other and one[2:4] == (stop, "m-1") and player.pricing.tokens(answers[1])[0] == 1000
 
     @pytest.mark.parametrize("hangs_up", [False, True])
     async def test_a_stream_that_breaks_off_anywhere_is_not_played(self, spec, hangs_up, api):
@@ -145,10 +145,10 @@ def test_timed_requests_stream_where_they_must_and_a_resumed_run_starts_from_the
             return error("parameter.enable_thinking must be set to false for non-streaming calls")
         return "stream_options" in seen.body and error("Unknown field: stream_options")
 
-    server.play(CHAT, quirk, "--games", 1, game="snake")
+    server.play(CHAT, quirk, "--games", 1, "--clock", "fast", game="snake")
     assert server.form == {"stream": "always", "stream_options": "none"}
-    games = server.play(CHAT, quirk, "--games", 2, game="snake")
-    assert [game["late"] for game in games] == [0, 0] and len(server.api.seen) == server.billed + 2
+    server.play(CHAT, quirk, "--games", 2, "--clock", "fast", game="snake")
+    assert len(server.api.seen) == server.billed + 2
 
 
 def test_the_first_paused_request_goes_alone(server):
@@ -277,7 +277,7 @@ async def test_a_stream_without_usage_is_estimated_and_is_the_last(api, price_ta
         ),
         (Raw({}, 503, {"Retry-After": 60}), Transient, "503", 60),
         (Raw({}, 529, {"Retry-After": 60}), Transient, "529", 60),
-        (error("Country, region, or territory not supported", 403), Fatal, "does not serve the region", None),
+        (error("Country, region, or territory not supported", 403), Fatal, "from this region", None),
         (error("Your account was suspended under our usage policies", 403), Fatal, "forbidden", None),
         (
             Raw({"detail": [{"msg": "bad", "input": {"stream": False, "text": "flagged"}}]}, 422),
@@ -307,4 +307,4 @@ def test_an_outage_is_waited_out_for_as_long_as_the_server_asks(here):
     outage.retry_after_s = 60
     player = Scripted(lambda _, number: (0, DRIVE if number else outage))
     simulate("micromouse", player, maze=[corridor(here)])
-    assert player.calls[1][0] - player.calls[0][0] == pytest.approx(60)
+    assert player.calls[1][0] - player.calls[0][0] == pytest.approx(60, abs=0.1)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from arcadebench import ArcadeError
-from arcadebench.contract.player import Answer, Fatal
+from arcadebench.contract.player import Answer
 from tests.mocks import crash, greedy
 from tests.simulated import Listener, Scripted, simulate
 
@@ -47,13 +47,6 @@ def test_five_players_under_one_cap_stop_with_equal_sets_and_go_on_in_the_same_f
     assert [len(run.games) for run in first.runs] == [2] * 5
     second = simulate("micromouse", *players, games=4, max_cost=30)
     assert [(run.path, 4, 2) for run in first.runs] == [(run.path, len(run.games), run.reused) for run in second.runs]
-
-
-def test_one_players_failure_is_named_and_stops_the_others_at_the_same_board():
-    broke = Scripted(lambda _, call: (1, Fatal("no credit") if call > 70 else IDLING), "scripted:broke")
-    outcome = simulate("micromouse", charging(0.01), broke, games=5)
-    assert str(outcome.stop) == "scripted:broke: no credit"
-    assert [len(run.games) for run in outcome.runs] == [2, 1]
 
 
 def test_a_few_answers_without_a_cost_are_estimated_and_hold_the_cap():

@@ -74,7 +74,10 @@ def _benchmark(entrants: Sequence["Entrant"], *, estimate: bool, as_json: bool) 
 
     outcome = _play(entrants)
     if as_json:
-        documents = [{"run": played.path, "games": played.games, "summary": played.summary} for played in outcome.runs]
+        documents = [
+            {"run": played.path, "games": played.games, "summary": played.summary, "stopped": stop and str(stop)}
+            for played, stop in zip(outcome.runs, outcome.stops, strict=True)
+        ]
         print_json({"runs": documents} if documents[1:] or entrants[0].source else documents[0])
     else:
         print_runs(outcome.runs, outcome.games)

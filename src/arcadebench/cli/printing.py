@@ -9,8 +9,8 @@ from arcadebench.leaderboard.compare import Comparison, modes_table
 from arcadebench.leaderboard.ranking import (
     REPORTED,
     Row,
-    sampling_words,
     set_up_of,
+    settings_marks,
     split_leaderboards,
     unranked_reason,
 )
@@ -131,12 +131,13 @@ def _print_runs_briefly(runs: Sequence[Run]) -> None:
 
 def _state(run: Run, games: int) -> str:
     unranked = unranked_reason(run)
+    marks = [mark.text for mark in settings_marks(run)]
     state = (
         f"UNFINISHED: {len(run.played)} of {games} games"
         if len(run.played) < games
         else unranked and f"unranked: {unranked}"
     )
-    return "; ".join(filter(None, [state, *sampling_words(run), f"{run.aborted} aborted" if run.aborted else None]))
+    return "; ".join(filter(None, [state, *marks, f"{run.aborted} aborted" if run.aborted else None]))
 
 
 def print_estimates(estimates: Sequence[Estimate]) -> None:
@@ -158,7 +159,7 @@ def print_estimates(estimates: Sequence[Estimate]) -> None:
     print_table(["Player", "Games left", "Calls", "Tokens in a call", "Tokens out", "Cost", "Likely"], rows)
     likely = dollars(total_likely(estimates))
     say(f"\nIn all: {span(total_range(estimates), dollars)}, and likely {likely}. Nothing was spent.")
-    say("The range is at list price without caching, from short games and answers to the longest with long reasoning.")
+    say("The range is at list price, from short games and answers to the longest with long reasoning and no cache.")
     for each in filter(lambda each: each.games and each.likely_usd is not None, estimates):
         basis = count(each.earlier_games, "earlier game") + " of its own" if each.earlier_games else "typical lengths"
         say(f"The likely cost of {each.name} is from {basis}.")

@@ -38,10 +38,6 @@ def choice_schema(question: Question) -> Schema:
     return {"type": "object", "properties": {"choice": choice}, "required": ["choice"], "additionalProperties": False}
 
 
-def read_choice(question: Question, answer: Answer, reader_version: int) -> str | None:
-    return read_option(question.options, answer, reader_version)
-
-
 def read_option(options: Iterable[str], answer: Answer, reader_version: int) -> str | None:
     """The option that a reply chooses. One that was refused or cut off has chosen nothing, whatever it holds."""
     lowered = {option.lower(): option for option in options}

@@ -54,6 +54,7 @@ class Workload:
     input_tokens: int  # in each call
     output_tokens: tuple[int, int]
     images: int = 0  # in each call
+    system_tokens: int = 0  # of its input tokens, if they are enough for a provider to cache
 
 
 @dataclass(frozen=True)

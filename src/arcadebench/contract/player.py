@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
@@ -57,12 +58,32 @@ class Answer(Struct, kw_only=True, omit_defaults=True, gc=False):
     text: str = ""  # the reply, or what came in place of a choice
     reasoning: str | None = None
     stop: Stop = "ok"
+    error: str | None = None  # what the server said, where the answer or its ending is not the model's own
     probabilities: dict[str, float] | None = None
     model: str | None = None  # the version that answered
+    host: str | None = None  # who served it, where a router says so
     usage: dict[str, Any] | None = None  # raw, as the provider sent it
     cost_usd: Amount | None = None
     cost_source: CostSource | None = None
     latency_ms: Amount = 0.0  # set by the harness
+
+    @property
+    def server_fault(self) -> str | None:
+        """What came, unless the model wrote it. Reasoning is the model's own, and so is a cut at the token limit."""
+        said = self.choice or self.text
+        if self.error or (said and not said.isspace()) or self.stop == "length" or (self.reasoning or "").strip():
+            return self.error
+        return "A refusal with no text" if self.stop == "refusal" else "A blank answer"
+
+
+class OpenCall(Struct, gc=False):
+    """The call under way in this task. A player notes here how far it got, which outlasts its being cancelled."""
+
+    began: bool = False  # the server began to answer, and so bills it
+    written_chars: int = 0  # of a streamed answer
+
+
+OPEN_CALL: ContextVar[OpenCall] = ContextVar("open_call")
 
 
 class Failure(Exception):
@@ -120,14 +141,15 @@ class Advice(Struct, frozen=True):
 class Pricing:
     """What a player's calls cost. This one knows no price."""
 
-    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+    def price(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
         return None
 
     def settle(self, answer: Answer) -> None:
         """Set the answer's cost and its source. The cost comes in as what the server reported, if anything."""
 
-    def input_tokens(self, answer: Answer) -> int | None:
-        return None
+    def tokens(self, answer: Answer) -> tuple[int, int]:
+        """In and out, as the server counted them, with the cached ones and the reasoning. 0 where it did not."""
+        return 0, 0
 
     def entry(self) -> str:
         """An entry for the user's price table, ready to fill in."""
@@ -153,6 +175,11 @@ class Player:
     adapted = False  # a chat model: the client puts a question to it as a prompt, and reads its choice
     paid = False  # known to cost money or quota
     may_report_cost = False  # its answers may carry a cost although `price` knows none
+    may_drop_images = False  # its server may answer as if none had been sent
+    caches_system = False  # its server is asked to cache the system text
+    max_tokens: int | None = None  # the most that one answer can hold, if that is known
+    ignored: Sequence[str] = ()  # the sampling options that its model is known to ignore, once it is open
+    blocked_s = 0.0  # how long its own code has kept the event loop busy
     advice = Advice()
     image_tokens = 576  # for one 672 px image. Where no figure is published: one for each patch of 28 px
     form: dict[str, str] | None = None  # how its requests differ from the usual ones. None if they never can
@@ -183,18 +210,14 @@ class Player:
     def estimate(self, request: Request, output_tokens: int) -> float | None:
         """What a call that gave no usage may have cost, going by the length of its request."""
         if isinstance(request, Question):
-            return self.price(rough_tokens(json.dumps(request.body())), output_tokens)
-        given = rough_tokens(request.system + request.prompt) + self.image_tokens * len(request.images)
+            return self.price(rough_tokens(len(json.dumps(request.body()))), output_tokens)
+        given = rough_tokens(len(request.system + request.prompt)) + self.image_tokens * len(request.images)
         return self.price(given, output_tokens)
-
-    def input_tokens(self, answer: Answer) -> int | None:
-        """The request's tokens, cached ones included, as the server counted them."""
-        return self.pricing.input_tokens(answer)
 
     def describe_form(self) -> str:
         """`form` in words that follow "requests go"."""
         return ""
 
 
-def rough_tokens(text: str) -> int:
-    return len(text) // _CHARS_PER_TOKEN
+def rough_tokens(chars: int) -> int:
+    return chars // _CHARS_PER_TOKEN

@@ -144,6 +144,7 @@ class Spend(Struct, frozen=True, gc=False):
 
     @classmethod
     def of_one(cls, answer: Answer) -> "Spend":
+        """As `of`, in a fraction of its time."""
         return cls(1, answer.cost_usd or 0.0, int(answer.cost_usd is None), int(answer.cost_source == "estimated"))
 
     @classmethod

@@ -41,6 +41,16 @@ class ModelClient(Protocol):
     async def ask_once(self, request: Request) -> Answer:
         """For real time: one attempt, which may be cancelled and may raise `Transient` or `RateLimited`."""
 
+    async def practise(self, request: Request, *, paused: bool) -> Answer:
+        """A request that is no part of a game. It is retried as by `ask`, and not saved."""
+
+    def hold(self, failure: Transient | RateLimited, steps_back: int = 0) -> None:
+        """For real time: counts the request under way as held, and so many saved steps, which are forgotten."""
+
+    @property
+    def held(self) -> tuple[int, str | None]:
+        """What was held since the last saved step, in any sitting, and by which outage."""
+
     async def wait_after(self, failure: Transient | RateLimited) -> None:
         """For real time: waits as `ask` would before it tries again."""
 
@@ -64,6 +74,10 @@ class ModelClient(Protocol):
     def usual_cost(self) -> float | None:
         """The mean cost of the player's answered calls."""
 
+    @property
+    def abandoned_cost(self) -> float | None:
+        """What the last request that was cancelled is charged."""
+
 
 @dataclass(frozen=True)
 class RefereeContext:
@@ -77,6 +91,13 @@ class RefereeContext:
     parallel: int | None  # as the user gave it
     timeout_s: float
     tell: Callable[[str], None]  # a line for the user
+    insist: bool = False
+
+    def object_to(self, fault: str) -> None:
+        """Stops the run over a fault of the set-up, or if the user insists only names it."""
+        if not self.insist:
+            raise Stopped(f"{fault} To play on as it is, add --insist.")
+        self.tell(fault)
 
 
 class Referee(ABC, Generic[B, R]):

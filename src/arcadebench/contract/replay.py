@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic
 
-from arcadebench.contract.adapter import read_choice
+from arcadebench.contract.adapter import read_option
 from arcadebench.contract.explanation import Explanation
 from arcadebench.contract.likeness import Likeness, sketch
 from arcadebench.contract.player import Answer, Question, Request
@@ -83,7 +83,7 @@ class Replay(ABC, Generic[R, S]):
         """Whether that reader would have played any reply in another way. A game with its own readers overrides it."""
         versions = self.recording.origin.reader_version, reader_version
         return any(
-            len({read_choice(decision.request, decision.answer, version) for version in versions}) > 1
+            len({read_option(decision.request.options, decision.answer, version) for version in versions}) > 1
             for decision in self.decisions()
             if isinstance(decision.request, Question)
         )

@@ -1,6 +1,7 @@
 """How a leaderboard's results become figures, columns and ranks."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Generic, Self
 
@@ -17,6 +18,7 @@ class Scorer(Generic[S]):
     unit = "points"
     has_tiers = False  # whether boards differ in kind from one place in the order to the next
     takes_medians = False  # whether scores can be measured against people's
+    most_held = 1.0  # the share of its requests that a run may have held, and still rank
 
     def with_medians(self, path: Path) -> Self:
         """Verifies a file of people's medians, and gives a scorer that uses them."""
@@ -54,6 +56,14 @@ class Scorer(Generic[S]):
         """Why a run with these results cannot rank, if it cannot."""
         return None
 
+    def holds(self, result: S) -> Mapping[str, int]:
+        """The game's held requests, by outage."""
+        return {}
+
+    def remarks(self, results: Sequence[S]) -> Sequence[Remark]:
+        """What a reader must know about a row with these results."""
+        return []
+
     def across_modes(self, results: Sequence[tuple[Mode, Sequence[S]]]) -> list[Summary]:
         """One player's figures in several modes, on the same boards: for each `measure`, its `scores` by mode title
         and what it `loses`, by cause."""
@@ -78,3 +88,9 @@ class Scorer(Generic[S]):
     def caution(self, results: Sequence[S]) -> str | None:
         """What a comparison cannot see in these games of a model's. It follows the model's name in a sentence."""
         return None
+
+
+def counted_holds(games: Iterable[Mapping[str, int]]) -> int:
+    """The held requests that count against a rank: all but those of the worst outage. "" stands for unknown ones."""
+    outages = sum(map(Counter, games), Counter[str]())
+    return outages.total() - max((held for outage, held in outages.items() if outage), default=0)

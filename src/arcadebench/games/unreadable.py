@@ -13,6 +13,8 @@ _MOST_CHARS_A_TOKEN = 4.5  # tokenizers take about 3 for these requests
 
 
 def quote_answer(answer: Answer) -> str:
+    if answer.error:
+        return excerpt(answer.error, 400)
     cut = " (cut off by the token limit: raise --max-tokens)" if answer.stop == "length" else ""
     return (excerpt(answer.text if answer.choice is None else answer.choice) or "(nothing)") + cut
 
@@ -23,7 +25,7 @@ def set_up_fault(player: Player, exchanges: Sequence[tuple[Request, Answer]]) ->
     if all(map(_is_only_reasoning, answers)):
         return f"The content is empty, and only reasoning came. {player.advice.only_reasoning}"
     sizes = [
-        (len(request.system + request.prompt), player.input_tokens(answer))
+        (len(request.system + request.prompt), player.pricing.tokens(answer)[0])
         for request, answer in exchanges
         if isinstance(request, Prompt)
     ]
@@ -63,7 +65,7 @@ class FirstReplies:
         player = self._context.player
         said = f"None of the first {FIRST_ANSWERS} replies could be read. One was: {quote_answer(exchanges[-1][1])}\n"
         fault = set_up_fault(player, exchanges)
-        if fault and not self._context.options.get("insist"):
+        if fault and not self._context.insist:
             self._stop = Stopped(f"{said}{fault} To play on as it is, add --insist.")
         else:
             self._context.tell(said + (fault or player.advice.reply))

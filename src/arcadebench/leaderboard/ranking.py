@@ -241,8 +241,7 @@ def marks_of(run: Run, repeats: int) -> list[Remark]:
         _DAMAGED: run.damaged,
         Remark(*aborted): run.aborted > 0,
     }
-    meaning = "A sampling option that the run set, in place of the server's default."
-    return [Remark(words, meaning) for words in sampling_words(run)] + [mark for mark in marks if marks[mark]]
+    return settings_marks(run) + [mark for mark in marks if marks[mark]]
 
 
 def set_up_of(run: Run) -> str | None:
@@ -251,7 +250,16 @@ def set_up_of(run: Run) -> str | None:
     return ", ".join(excerpt(part) for part in parts if part) if run.identity.method else None
 
 
-def sampling_words(run: Run) -> list[str]:
-    return [
-        f"{name.replace('_', ' ')} {excerpt(json.dumps(value), 120)}" for name, value in run.identity.sampling.items()
+def settings_marks(run: Run) -> list[Remark]:
+    """What was asked for, and what came of it."""
+    marks = [
+        Remark(
+            f"{name.replace('_', ' ')} {excerpt(json.dumps(value), 120)}" + ", ignored" * (name in run.ignored),
+            "A sampling option that the run set, in place of the server's default. Some models ignore it.",
+        )
+        for name, value in run.identity.sampling.items()
     ]
+    if run.hosts[1:]:
+        served = f"served by {excerpt(', '.join(run.hosts), 120)}"
+        marks.append(Remark(served, "Several hosts answered under one name. They may run the model differently."))
+    return [*marks, *run.scorer.remarks([played.result for played in run.counted])]

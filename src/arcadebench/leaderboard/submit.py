@@ -123,6 +123,7 @@ def _public_manifest(manifest: Manifest, submission: Submission, hashes: dict[Sl
         raise Refused("The run is still playing, or was killed. Run its command once more, then submit it.")
     public = msgspec.convert(scrubbed(msgspec.to_builtins(manifest)), Manifest)
     public.identity, public.submission = public_identity(manifest.identity), submission
+    public.hosts = tuple(_scrubbed_field("host", host) for host in manifest.hosts)
     public.exact_player = public.attributes = None
     for slot, attempt in public.finished.items():
         assert slot is not None
@@ -160,7 +161,7 @@ def scrubbed(document: Any) -> Any:
 def _scrubbed_field(key: str, value: Any) -> Any:
     if not isinstance(value, str):
         return scrubbed(value)
-    if key == "model":
+    if key in ("model", "host"):
         return "model" if _URL.search(value) else without_path(value)
     return _gist(value) if key in ("error", "cause") else value
 

@@ -72,6 +72,8 @@ class RunOptions:
     )
     prices: Path | None = _option("player", "FILE", "Your own price table.")
     fresh: bool = _option("command", None, "Move the old run aside and start anew.", default=False)
+    insist: bool = _option("command", None, "Play on where a fault of the set-up would stop the run.", default=False)
+    estimating: bool = False  # nothing will be asked, so no key is needed
     game: dict[str, Any] = field(default_factory=dict)  # the game's own options
 
     def __post_init__(self) -> None:
@@ -102,7 +104,8 @@ class RunOptions:
 
     def stored(self) -> dict[str, Any]:
         """For the manifest: no phrase, address or path."""
-        kept = {name: getattr(self, name) for name in ("games", "repeats", "parallel", "timeout", "max_cost", "fresh")}
+        names = "games", "repeats", "parallel", "timeout", "max_cost", "fresh", "insist"
+        kept = {name: getattr(self, name) for name in names}
         switches = {name: value for name, value in self.game.items() if isinstance(value, bool)}
         return {**kept, **switches, "prices": self.prices is not None}
 

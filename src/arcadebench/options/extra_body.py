@@ -62,6 +62,22 @@ def merged(body: dict[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
     return whole
 
 
+def unread_wrapper(extra: Mapping[str, Any]) -> str | None:
+    """OpenAI's SDK takes its fields in an `extra_body` and unwraps them. Only Google's server reads one itself."""
+    inner = extra.get("extra_body")
+    if "extra_body" not in extra or (isinstance(inner, dict) and inner.keys() == {"google"}):
+        return None
+    return f'--extra-body holds another "extra_body", which servers ignore. Give only what is inside, like {_EXAMPLE}'
+
+
+def dropped_fields(shared: Mapping[str, Any], own: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in shared.items():
+        if name not in own:
+            yield name
+        elif isinstance(value, dict) and isinstance(own[name], dict):
+            yield from (f"{name}.{inner}" for inner in dropped_fields(value, own[name]))
+
+
 def sets_the_format(extra: Mapping[str, Any]) -> bool:
     """Whether it gives the reply a schema or grammar of its own, which ours would contradict."""
     names = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from arcadebench.contract.player import Advice, Answer, Failure, NewForm, Prompt, Transient, rough_tokens
+from arcadebench.contract.player import Advice, Answer, Failure, NewForm, Prompt, RateLimited, Transient, rough_tokens
 from arcadebench.options import RunOptions
 from arcadebench.options.extra_body import merged, sets_the_format
 from arcadebench.players import forms
@@ -58,6 +58,7 @@ class ChatApi(ApiPlayer):
     def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None) -> None:
         super().__init__(kind, model, options, usual)
         self.form = {}
+        self.max_tokens = options.max_tokens or DEFAULT_MAX_TOKENS
         makers = (kind, model.partition("/")[0], self.pricing.price_list)
         self.image_tokens = next((IMAGE_TOKENS[maker] for maker in makers if maker in IMAGE_TOKENS), self.image_tokens)
         self.advice = _OWN_SERVER_ADVICE if kind == "chat" else _HOSTED_ADVICE
@@ -65,6 +66,14 @@ class ChatApi(ApiPlayer):
         self._extra: dict[str, Any] = self._sampling.pop("extra_body", {})
         self._takes_schema = not sets_the_format(self._extra)
         self._schema_has_worked = False
+
+    async def open(self) -> None:
+        await super().open()
+        name, asked = self.model.rpartition("/")[2], list(self._sampling)
+        if asked and name.startswith("gemini"):
+            from pydantic_ai.profiles.google import google_model_profile
+
+            self.ignored = asked if (google_model_profile(name) or {}).get("google_ignores_sampling_params") else ()
 
     async def request(self, shaped: Shaped) -> tuple[Answer, Response]:
         raise NotImplementedError
@@ -83,7 +92,12 @@ class ChatApi(ApiPlayer):
         try:
             answer, response = await self.request(shaped)
         except Failure as failure:
-            if way := forms.way_for(failure.complaint, self._can_give_way(shaped, insists_on_stream)):
+            sent, complaint = self._can_give_way(shaped, insists_on_stream), failure.complaint
+            if isinstance(failure, RateLimited) and "(TPM)" in str(
+                failure
+            ):  # OpenAI counts the limit as if it were used
+                sent, complaint = sent & {"default limit"}, str(failure)
+            if way := forms.way_for(complaint, sent):
                 raise self._give_way(way.key, way.value, str(failure)).billing(failure.paid) from None
             if re.search(forms.ABOUT_LIMIT, failure.complaint, re.IGNORECASE):
                 failure.args = (f"{failure} Try a lower --max-tokens, or give the server a longer context.",)
@@ -138,7 +152,7 @@ class ChatApi(ApiPlayer):
 
     def _make_up_for_usage(self, prompt: Prompt, answer: Answer, response: Response) -> None:
         """Some servers count tokens only when they do not stream. Where money depends on it, they are not asked to."""
-        answer.cost_usd = self.estimate(prompt, rough_tokens(answer.text + (answer.reasoning or "")))
+        answer.cost_usd = self.estimate(prompt, rough_tokens(len(answer.text + (answer.reasoning or ""))))
         answer.cost_source = None if answer.cost_usd is None else "estimated"
         if (answer.cost_usd or self.may_report_cost) and not response.broke_off:
             self.form.setdefault("stream", "never")

@@ -3,7 +3,7 @@
 import base64
 from typing import Any
 
-from arcadebench.contract.player import Answer, Stop, Transient
+from arcadebench.contract.player import Answer, Transient
 from arcadebench.errors import BadInput
 from arcadebench.options import EFFORTS, RunOptions
 from arcadebench.players.api_base import ChatApi
@@ -11,41 +11,48 @@ from arcadebench.players.forms import Shaped
 from arcadebench.players.http.client import Response
 from arcadebench.players.http.credentials import OPENROUTER, Service
 from arcadebench.players.http.errors import raise_if_error
-from arcadebench.players.http.parsing import billed, dig, objects, quoted, text_or_none, version
-from arcadebench.players.http.streams import content_text, fold_completion
+from arcadebench.players.http.parsing import (
+    billed,
+    dig,
+    end_answer,
+    model_or_none,
+    objects,
+    quoted,
+    text_or_none,
+    version,
+)
+from arcadebench.players.http.streams import content_text, fold_completion, reasoning_text
 from arcadebench.util.text import excerpt
 
-_STOPS: dict[str, Stop] = {
-    **dict.fromkeys(("length", "model_length", "max_tokens"), "length"),
-    **dict.fromkeys(("content_filter", "refusal", "sensitive", "safety"), "refusal"),
-}
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "network_error")
 
 
 class ChatServer(ChatApi):
     route_path = "/chat/completions"
     optional_parts = frozenset({"limit field", "stream options"})
+    may_drop_images = True
     _stream_has_worked = False
 
     def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None = None) -> None:
         options.check_effort(f"{kind}:", EFFORTS)
         super().__init__(kind, model, options, usual)
 
-    def effort_fields(self, effort: str) -> dict[str, Any]:
-        return {"reasoning_effort": effort}
+    def own_fields(self) -> dict[str, Any]:
+        return {"reasoning_effort": self.options.effort}
 
     async def request(self, shaped: Shaped) -> tuple[Answer, Response]:
         content = shaped.parts[0] if len(shaped.parts) == 1 else [_part(part) for part in shaped.parts]
-        system = [] if shaped.system is None else [{"role": "system", "content": shaped.system}]
+        cached = [{"type": "text", "text": shaped.system, "cache_control": {"type": "ephemeral"}}]
+        system = [{"role": "system", "content": cached if self.caches_system else shaped.system}]
         schema = {"name": "choice", "schema": shaped.schema, "strict": True}
         body = {
             "model": self.model,
-            "messages": [*system, {"role": "user", "content": content}],
+            "messages": [*(system if shaped.system is not None else ()), {"role": "user", "content": content}],
             "stream": shaped.stream,
             "stream_options": {"include_usage": True} if shaped.stream and shaped.stream_options else None,
             shaped.limit_field: shaped.max_tokens,
             "response_format": shaped.schema and {"type": "json_schema", "json_schema": schema},
-            **(self.effort_fields(self.options.effort) if self.options.effort else {}),
+            **self.own_fields(),
         }
         body = self.with_sampling({name: value for name, value in body.items() if value is not None})
         response = await self.connection.post(body, self.route_path, fold=fold_completion)
@@ -65,6 +72,7 @@ class OpenRouter(ChatServer):
         if "/" not in model:
             raise BadInput(f"OpenRouter's models start with their maker. Write openrouter:MAKER/{model}.")
         super().__init__(kind, model, options, OPENROUTER)
+        self.caches_system = model.removeprefix("~").startswith("anthropic/")
 
     async def open(self) -> None:
         from pydantic_ai.providers.openrouter import OpenRouterProvider
@@ -73,8 +81,13 @@ class OpenRouter(ChatServer):
         profile = OpenRouterProvider.model_profile(self.model) or {}
         self._takes_schema &= bool(profile.get("supports_json_schema_output"))
 
-    def effort_fields(self, effort: str) -> dict[str, Any]:
-        return {"reasoning": {"effort": effort}}
+    def own_fields(self) -> dict[str, Any]:
+        """Unless they are required, a host ignores the options that it lacks."""
+        effort = self.options.effort
+        return {
+            "reasoning": {"effort": effort} if effort else None,
+            "provider": {"require_parameters": True} if effort or self.options.sampling else None,
+        }
 
 
 def read_completion(where: str, document: Any, key_hint: str) -> Answer:
@@ -82,17 +95,14 @@ def read_completion(where: str, document: Any, key_hint: str) -> Answer:
     raise_if_error(where, document | {"error": first["error"]} if first.get("error") else document, key_hint)
     message, finish = first.get("message"), text_or_none(first.get("finish_reason")) or ""
     answer = billed(document)
-    if finish in _BROKEN_OFF or not (isinstance(message, dict) or finish in _STOPS):
+    if finish in _BROKEN_OFF or not (isinstance(message, dict) or end_answer(Answer(), finish).stop != "ok"):
         said = f"{where} answered without a finished chat message: {excerpt(quoted(document))}"
         raise Transient(said).billing(answer)
     answer = answer or Answer(model=version(document))
     refusal = text_or_none(dig(message, "refusal"))
     answer.text = content_text(dig(message, "content")) or refusal or ""
-    answer.reasoning = (
-        text_or_none(dig(message, "reasoning")) or text_or_none(dig(message, "reasoning_content")) or None
-    )
-    answer.stop = "refusal" if refusal else _STOPS.get(finish, "ok")
-    return answer
+    answer.reasoning, answer.host = reasoning_text(message) or None, model_or_none(dig(document, "provider"))
+    return end_answer(answer, finish, refused=bool(refusal))
 
 
 def _ends_without_a_reason(response: Response) -> bool:

@@ -33,7 +33,7 @@ class DecisionPlayer(ApiPlayer):
         document = self.as_endpoint_answer(question, response.document)
         answer = read_answer(self.base.shown, question, document)
         if dig(document, "answers", question.name, "type") == "refusal":
-            answer.stop, answer.choice = "refusal", None
+            answer.stop, answer.choice, answer.text = "refusal", None, ""
         if answer.cost_usd is None:
             answer.cost_usd = response.reported_cost
         return answer

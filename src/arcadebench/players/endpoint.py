@@ -25,7 +25,7 @@ class Endpoint(HttpPlayer):
         address = parse_address(url)
         self.spec = address.shown
         self.pricing = Prices(self.spec, options.prices)
-        key = named_key(options.api_key_env) if options.api_key_env else optional_key(TOKEN_VARIABLE)
+        key = named_key(options) if options.api_key_env else optional_key(TOKEN_VARIABLE)
         self.connection = Connection(address, key, options.api_key_env or TOKEN_VARIABLE)
         self.fingerprint, self.earlier_fingerprints = address.fingerprint, [address.earlier_fingerprint]
         self.route = "local" if address.is_local else "API"

@@ -32,6 +32,7 @@ class Way(NamedTuple):
 
 
 ABOUT_LIMIT = r"max\w{0,12}.?tokens|(output|completion) tokens|context.(length|window|size)|too large|tokens per min"
+_ABOUT_DEFAULT_LIMIT = ABOUT_LIMIT + "|handle the requested parameters"  # OpenRouter skips hosts that write less
 _ABOUT_LIMIT_FIELD = (
     r"\b(use|with|by|try)\W+max_completion_tokens|(unsupported|unknown|unrecognized|unexpected)[^.]{0,40}max_tokens"
     r"|max_tokens\W+(\w+\W+){0,4}(not (supported|allowed|permitted)|unsupported|deprecated)"
@@ -53,7 +54,13 @@ WAYS = (
     Way("stream", _ABOUT_STREAM + "|include_usage", "stream", "never", "unstreamed"),
     Way("no stream", _ABOUT_STREAM, "stream", "always", "streamed"),
     Way("stream options", "stream_options|include_usage", "stream_options", "none", "without stream_options"),
-    Way("default limit", ABOUT_LIMIT, "limit", "none", "with the server's own token limit (--max-tokens sets one)"),
+    Way(
+        "default limit",
+        _ABOUT_DEFAULT_LIMIT,
+        "limit",
+        "none",
+        "with the server's own token limit (--max-tokens sets one)",
+    ),
 )
 
 

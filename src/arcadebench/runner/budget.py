@@ -1,14 +1,17 @@
 """Money: what each player has spent, what its games may still cost, and the cap that they share."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable
+from statistics import fmean
 
-from arcadebench.contract.player import Player, Prompt, Question, Request
+from arcadebench.contract.player import Answer, Player, Prompt, Question, Request, rough_tokens
 from arcadebench.contract.records import Spend
 from arcadebench.contract.referee import Stopped
 from arcadebench.util.text import dollars
 
 _GUESSED_OUTPUT_TOKENS = {Question: 20, Prompt: 1000}  # for as long as no answer shows what is usual
+_LEAST_TIMED_S = 0.1  # a quicker answer says nothing of how fast the model writes
 
 
 class CapReached(Stopped):
@@ -53,6 +56,7 @@ class Meter:
         self._earlier = earlier
         self._player = player
         self._budget = budget
+        self._sample: deque[Answer] = deque(maxlen=20)  # the latest answers
 
     @property
     def usual_usd(self) -> float | None:
@@ -78,12 +82,36 @@ class Meter:
     def _priced_calls(self) -> int:
         return sum(spend.calls - spend.unpriced_calls for spend in (self.answered, self._earlier))
 
-    def settle(self, estimate_usd: float | None, spend: Spend, *, answered: bool = False) -> None:
+    def settle(self, estimate_usd: float | None, spend: Spend) -> None:
         """The request that `send` allowed has cost this."""
         self._budget.in_flight_usd -= estimate_usd or 0.0
         self._budget.spent_usd += spend.known_usd + spend.unpriced_calls * (self.usual_usd or 0.0)
-        if answered:
-            self.answered += spend
+
+    def count_answer(self, request: Request, answer: Answer, estimate_usd: float | None) -> None:
+        if answer.cost_source == "estimated" and self.usual_usd is not None:  # a better guess than the player's own
+            answer.cost_usd = self.estimate(request, len(answer.text + (answer.reasoning or "")))
+        self.settle(estimate_usd, spend := Spend.of_one(answer))
+        self.answered += spend
+        self._sample.append(answer)
+
+    def lacks_output(self, paid: Answer) -> bool:
+        """A stream may open with a usage that counts only its input."""
+        return paid.cost_source != "reported" and self._player.pricing.tokens(paid)[1] <= 1
+
+    def estimate(self, request: Request, written_chars: int, waited_s: float = 0.0) -> float | None:
+        """For a request with no usage: the usual cost, and more if it wrote or ran for longer than is usual."""
+        player, usual_usd, written = self._player, self.usual_usd, float(rough_tokens(written_chars))
+        if usual_usd is None:
+            guess = max(_GUESSED_OUTPUT_TOKENS[type(request)], int(written))
+            return player.estimate(request, guess) if player.paid else None
+        counted = [(*player.pricing.tokens(answer), answer.latency_ms / 1000) for answer in self._sample]
+        if not (counted := [each for each in counted if each[1]]):
+            return usual_usd
+        given, output, seconds = map(fmean, zip(*counted, strict=True))
+        if seconds >= _LEAST_TIMED_S:
+            written = max(written, output * waited_s / seconds)
+        token_usd = (player.price(1, 1000) or 0) / 1000 or usual_usd / (given + output)
+        return usual_usd + token_usd * max(0.0, min(written, player.max_tokens or written) - output)
 
 
 class Forecast:

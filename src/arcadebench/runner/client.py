@@ -1,72 +1,47 @@
 """One game's calls to the model: it times, meters, retries and saves them."""
 
 import asyncio
+import itertools
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 
 import msgspec
 from msgspec.structs import replace
 
-from arcadebench.contract.adapter import as_prompt, choice_schema, read_choice
+from arcadebench.contract.adapter import as_prompt, choice_schema, read_option
 from arcadebench.contract.player import (
+    OPEN_CALL,
     Answer,
     Failure,
     Fatal,
     Filtered,
     NewForm,
+    OpenCall,
     Player,
     Prompt,
     Question,
     RateLimited,
     Request,
-    Starting,
     Transient,
 )
 from arcadebench.contract.records import Spend
-from arcadebench.contract.referee import A, Postponed, Stopped
+from arcadebench.contract.referee import A, Postponed, RefereeContext, Stopped
 from arcadebench.players.http.errors import image_refusal
 from arcadebench.runner.budget import Meter
+from arcadebench.runner.held import HeldShare
+from arcadebench.runner.retries import Backoff, Retried
 from arcadebench.store.journal import Journal, Line
 from arcadebench.store.recordings import MAX_RECORDING_BYTES
 from arcadebench.store.writer import RunFolder
 from arcadebench.util.text import duration, excerpt, redact
 
-_WAITS_S = {
-    "timeout": (1, 2),
-    "first contact": (0.25, 0.5, 1),  # more likely a wrong address than an outage
-    "local outage": (0.5, 1, 2, 4, 8),
-    "outage": (1, 2, 4, 8, 16, 30),
-    "starting": (2,) * 150,
-    "rate limit": (2, 4, 8, 16, 30, 60, 60, 60, 60, 60),
-}
-LONGEST_RETRY_AFTER_S = 600
-
-
-class Backoff:
-    """The waits between the tries of one request."""
-
-    def __init__(self, *, has_answered: bool, local: bool) -> None:
-        self._outage = "first contact" if not has_answered else "local outage" if local else "outage"
-        self._waits = {kind: iter(waits) for kind, waits in _WAITS_S.items()}
-        self._failures = 0
-
-    def wait_s(self, failure: Transient | RateLimited | TimeoutError) -> float:
-        """Raises `Stopped` when there is no try left."""
-        self._failures += 1
-        kinds = {TimeoutError: "timeout", RateLimited: "rate limit", Starting: "starting"}
-        wait_s = next(self._waits[kinds.get(type(failure), self._outage)], None)
-        if wait_s is None:
-            raise Postponed(f"Gave up after {self._failures} tries: {failure}")
-        if isinstance(failure, TimeoutError) or failure.retry_after_s is None:
-            return wait_s
-        if failure.retry_after_s > LONGEST_RETRY_AFTER_S:
-            asked_s = min(failure.retry_after_s, 365 * 86400)
-            resume = (datetime.now() + timedelta(seconds=asked_s)).astimezone()
-            raise Postponed(
-                f"{failure}\nIt asks for a wait of {duration(asked_s)}: resume after {resume:%Y-%m-%d %H:%M %Z}."
-            )
-        return failure.retry_after_s if isinstance(failure, RateLimited) else max(wait_s, failure.retry_after_s)
+MOST_FAULTS_IN_A_ROW = 5
+SLOW_START_S = 300
+# The rest of a recording, prompts and all, must fit beside the answers.
+MAX_JOURNAL_BYTES = MAX_RECORDING_BYTES * 7 // 8
+_MOST_HOSTS = 50
+_FREE = Spend()
+_MOST_UNSYNCED_MS = 1000  # of free answers in one game
 
 
 async def call(player: Player, request: Request, reader_version: int, *, paused: bool = False) -> Answer:
@@ -81,7 +56,7 @@ async def call(player: Player, request: Request, reader_version: int, *, paused:
     try:
         answer = await (player.choose(sent) if isinstance(sent, Question) else player.reply(sent))
     except Filtered as filtered:
-        answer = replace(filtered.paid or Answer(cost_usd=0.0), text=str(filtered), stop="refusal")
+        answer = replace(filtered.paid or Answer(cost_usd=0.0), error=str(filtered), stop="refusal")
     except Failure as failure:
         if failure.paid:
             player.pricing.settle(failure.paid)
@@ -91,36 +66,33 @@ async def call(player: Player, request: Request, reader_version: int, *, paused:
     answer.reasoning = answer.reasoning and redact(answer.reasoning)
     player.pricing.settle(answer)
     if isinstance(request, Question) and player.adapted:
-        answer.choice = read_choice(request, answer, reader_version)
+        answer.choice = read_option(request.options, answer, reader_version)
     return answer
-
-
-# The rest of a recording, prompts and all, must fit beside the answers.
-MAX_JOURNAL_BYTES = MAX_RECORDING_BYTES * 7 // 8
-_FREE = Spend()
-_MOST_UNSYNCED_MS = 1000  # of free answers in one game
 
 
 @dataclass
 class SharedClient:
     """What the clients of all of one player's games share."""
 
-    player: Player
+    context: RefereeContext
     folder: RunFolder
     meter: Meter
-    timeout_s: float
-    tell: Callable[[str], None]
+    held: HeldShare
+    faults_in_a_row: int = 0
+    probe: tuple[Request, bool] | None = None  # a request that it has answered, if any, and whether it was paused
+    _outages: int = 0
+    _outage_began: float | None = None
     _alone: asyncio.Lock = field(default_factory=asyncio.Lock)
     _answered_when_paused: set[bool] = field(default_factory=set)
     _quiet_until: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.player.form is not None:
-            self.player.form = dict(self.folder.manifest.form)
+        if self.context.player.form is not None:
+            self.context.player.form = dict(self.folder.manifest.form)
 
     async def in_turn(self, asking: Callable[[], Awaitable[Answer]], *, paused: bool) -> Answer:
         """Requests go one at a time until an answer shows the form that the server takes, paused and timed apart."""
-        if self.player.form is not None and paused not in self._answered_when_paused:
+        if self.context.player.form is not None and paused not in self._answered_when_paused:
             async with self._alone:
                 if paused not in self._answered_when_paused:
                     answer = await asking()
@@ -128,28 +100,42 @@ class SharedClient:
                     return answer
         return await asking()
 
-    def note_form(self) -> None:
-        """After an answer, since a form that brought none must not outlast this command."""
-        form, manifest = self.player.form, self.folder.manifest
-        if form and form != manifest.form:
-            manifest.form = dict(form)
-            self.tell(f"To suit the server, requests go {self.player.describe_form()}.")
-
-    def check_model(self, answer: Answer) -> None:
-        manifest = self.folder.manifest
+    def note_server(self, answer: Answer) -> None:
+        """Its form is kept only after an answer, since one that brought none must not outlast this command."""
+        manifest, player, tell = self.folder.manifest, self.context.player, self.context.tell
         manifest.model = manifest.model or answer.model
         if answer.model and manifest.model and answer.model.casefold() != manifest.model.casefold():
-            raise Stopped(
+            raise Fatal(
                 f"The model that answers has changed from {excerpt(manifest.model)} to {excerpt(answer.model)}, "
                 "and two models cannot share a score. Use --fresh, or another --name, to start a run for the new one."
-            )
+            ).billing(answer)
+        if player.form and player.form != manifest.form:
+            manifest.form = dict(player.form)
+            tell(f"To suit the server, requests go {player.describe_form()}.")
+        if answer.host and answer.host not in manifest.hosts and len(manifest.hosts) < _MOST_HOSTS:
+            manifest.hosts += (answer.host,)
+            if manifest.hosts[1:]:
+                tell(
+                    f"Several hosts serve this model, and may differ: {excerpt(', '.join(manifest.hosts))}. "
+                    """To keep to one, add --extra-body '{"provider": {"only": ["HOST"]}}'."""
+                )
+
+    def outage(self) -> str:
+        """Names the outage under way. It ends once a request that went out after it began is answered."""
+        if self._outage_began is None:
+            self._outage_began, self._outages = _now(), self._outages + 1
+        return f"{len(self.folder.manifest.sittings)}.{self._outages}"
+
+    def note_own_answer(self, request: Request, answer: Answer, *, paused: bool) -> None:
+        self.faults_in_a_row, self.probe = 0, (request, paused)
+        if self._outage_began is not None and _now() - answer.latency_ms / 1000 >= self._outage_began - 1e-4:
+            self._outage_began = None
 
     def tell_of_wait(self, wait_s: float, failure: Exception) -> None:
         """Once, however many games wait for the same reason."""
-        now = asyncio.get_running_loop().time()
-        if now >= self._quiet_until:
-            self._quiet_until = now + wait_s
-            self.tell(f"Trying again in {duration(wait_s)}: {failure}")
+        if wait_s >= 4 and _now() >= self._quiet_until:
+            self._quiet_until = _now() + wait_s
+            self.context.tell(f"Trying again in {duration(wait_s)}: {failure}")
 
 
 class JournalClient:
@@ -157,57 +143,90 @@ class JournalClient:
 
     def __init__(self, shared: SharedClient, journal: Journal) -> None:
         self._shared = shared
+        self._context = shared.context
         self._journal = journal
         self._saved = iter(list(journal.answers))
         self._backoff: Backoff | None = None
+        self._faults_in_a_row = 0
+        self._has_clock = False
         self._unsynced_ms = 0.0
+        self._broken: list[tuple[float | None, Request, OpenCall]] = []  # to be charged once an answer shows a price
         self.replaying = False
+        self.abandoned_cost: float | None = None
 
     @property
     def usual_cost(self) -> float | None:
         return self._shared.meter.usual_usd
 
+    @property
+    def held(self) -> tuple[int, str | None]:
+        return self._journal.held
+
     async def ask_once(self, request: Request) -> Answer:
         return await self._shared.in_turn(lambda: self._call(request, paused=False), paused=False)
 
+    async def practise(self, request: Request, *, paused: bool) -> Answer:
+        return await self._shared.in_turn(lambda: self._persist(request, paused=paused), paused=paused)
+
     async def ask(self, request: Request) -> Answer:
+        self._shared.probe = self._shared.probe or (request, True)
         saved = next(self._saved, None)
         self.replaying = saved is not None
         if saved:
             return saved
-        answer = await self._shared.in_turn(lambda: self._persist(request), paused=True)
+        answer = await self._shared.in_turn(lambda: self._persist(request, paused=True, saved=True), paused=True)
         await self._secure(answer)
         return answer
 
-    async def _persist(self, request: Request) -> Answer:
+    async def confirm_ending(self) -> None:
+        """A game that ends on requests which brought nothing counts only if the player still answers another."""
+        if self._unanswered() and self._shared.probe:
+            request, paused = self._shared.probe
+            while (await self.practise(request, paused=paused)).server_fault and not self._context.insist:
+                pass
+
+    async def _persist(self, request: Request, *, paused: bool, saved: bool = False) -> Answer:
+        limit_s = self._context.timeout_s if paused else min(self._context.timeout_s, SLOW_START_S)
         while True:
             try:
-                async with asyncio.timeout(self._shared.timeout_s):
-                    return await self._call(request, paused=True)
+                async with asyncio.timeout(limit_s):
+                    return await self._call(request, paused=paused, saved=saved)
             except TimeoutError:
-                await self.wait_after(TimeoutError(f"No answer within the --timeout of {self._shared.timeout_s:g} s"))
+                if not paused:
+                    raise self._its_fault(Postponed(f"No answer came in {duration(limit_s)}. Is it stuck?")) from None
+                await self.wait_after(TimeoutError(f"No answer within the --timeout of {limit_s:g} s"))
             except (Transient, RateLimited) as failure:
                 await self.wait_after(failure)
 
-    async def _secure(self, answer: Answer) -> None:
-        """Written, an answer outlasts a kill. One that cost money or time must outlast a power cut too."""
-        self._unsynced_ms += answer.latency_ms
-        if answer.cost_usd or self._shared.player.paid or self._unsynced_ms >= _MOST_UNSYNCED_MS:
-            self._unsynced_ms = 0.0
-            await self._shared.folder.save(self._journal)
-        else:
-            self._shared.folder.write(self._journal)
-            await asyncio.sleep(0)  # a player that never waits must not starve the other games
-
-    async def wait_after(self, failure: Transient | RateLimited | TimeoutError) -> None:
+    async def wait_after(self, failure: Retried) -> None:
         shared = self._shared
         shared.folder.write(self._journal)
-        if self._backoff is None:
-            self._backoff = Backoff(has_answered=shared.meter.answered.calls > 0, local=shared.player.route == "local")
-        wait_s = self._backoff.wait_s(failure)
-        if wait_s >= 4:
-            shared.tell_of_wait(wait_s, failure)
-        await asyncio.sleep(wait_s)
+        self._backoff = self._backoff or Backoff(shared.tell_of_wait, has_answered=shared.meter.answered.calls > 0)
+        try:
+            await self._backoff.wait(failure)
+        except Postponed as stop:
+            raise self._its_fault(stop) from None
+
+    def hold(self, failure: Exception, steps_back: int = 0) -> None:
+        if held := steps_back + (not self.held[0]):
+            kept = self._journal.progress - steps_back
+            self._journal.add(Line(keep=kept, held=held, outage=self._shared.outage()))
+            self._shared.folder.write(self._journal)
+            self._shared.held.review(str(failure))
+
+    def _its_fault(self, stop: Stopped) -> Stopped:
+        """The game will go on from before the requests that brought nothing. On a running clock they are held."""
+        if self._has_clock:
+            self.hold(stop, self._unanswered())
+        else:
+            self.go_back(self._journal.progress - self._unanswered())
+        return stop
+
+    def _unanswered(self) -> int:
+        """How many of the last saved answers or steps hold nothing that the model wrote."""
+        steps = (msgspec.json.decode(step, type=Answer) for step in reversed(self._journal.steps))
+        saved = itertools.chain(reversed(self._journal.answers), steps)
+        return sum(1 for _ in itertools.takewhile(lambda answer: answer.server_fault, saved))
 
     def keep(self, step: Answer) -> None:
         self._journal.add(Line(step=msgspec.Raw(msgspec.json.encode(step))))
@@ -216,7 +235,18 @@ class JournalClient:
         self.keep(step)
         await self._secure(step)
 
+    async def _secure(self, answer: Answer) -> None:
+        """Written, an answer outlasts a kill. One that cost money or time must outlast a power cut too."""
+        self._unsynced_ms += answer.latency_ms
+        if answer.cost_usd or self._context.player.paid or self._unsynced_ms >= _MOST_UNSYNCED_MS:
+            self._unsynced_ms = 0.0
+            await self._shared.folder.save(self._journal)
+        else:
+            self._shared.folder.write(self._journal)
+            await asyncio.sleep(0)  # a player that never waits must not starve the other games
+
     def kept(self, kind: type[A]) -> list[A]:
+        self._has_clock = True
         try:
             return [msgspec.json.decode(step, type=kind) for step in self._journal.steps]
         except msgspec.DecodeError as error:
@@ -225,40 +255,80 @@ class JournalClient:
     def go_back(self, length: int) -> None:
         self._journal.add(Line(keep=length))
 
-    async def _call(self, request: Request, *, paused: bool) -> Answer:
+    async def _call(self, request: Request, *, paused: bool, saved: bool = False) -> Answer:
         """One attempt, in as many forms as it takes."""
         if self._journal.size > MAX_JOURNAL_BYTES:
             raise Stopped(f"One game's answers passed the limit of {MAX_JOURNAL_BYTES // 10**6} MB. Make them shorter.")
+        if self._shared.held.stop:
+            raise self._shared.held.stop
         while True:
             try:
-                answer = await self._paid_call(request, paused=paused)
+                answer = await self._paid_call(request, paused=paused, saved=saved)
             except Fatal as failure:
-                raise Stopped(str(failure)) from None
+                raise self._its_fault(Stopped(str(failure))) from None
             except NewForm:
                 continue
             self._backoff = None
-            self._shared.note_form()
+            self._charge_broken()
+            if fault := answer.server_fault:
+                self._count_fault(fault)
+                self._shared.probe = self._shared.probe or (request, paused)
+            else:
+                self._faults_in_a_row = 0
+                self._shared.note_own_answer(request, answer, paused=paused)
             return answer
 
-    async def _paid_call(self, request: Request, *, paused: bool) -> Answer:
+    def _count_fault(self, fault: str) -> None:
+        """In a row means in this game, or in all the player's games together."""
+        self._faults_in_a_row += 1
+        self._shared.faults_in_a_row += 1
+        in_a_row = max(self._faults_in_a_row, self._shared.faults_in_a_row)
+        if in_a_row >= MOST_FAULTS_IN_A_ROW and not self._context.insist:
+            said = f"{in_a_row} requests in a row brought no answer of the model's own. The last: {fault.rstrip('.')}."
+            raise self._its_fault(Postponed(f"{said} They do not count. To score them as they are, add --insist."))
+
+    async def _paid_call(self, request: Request, *, paused: bool, saved: bool) -> Answer:
         """Whatever becomes of the request, it is counted once."""
-        shared, journal = self._shared, self._journal
-        estimate_usd = shared.meter.send(request)
+        shared, journal, meter = self._shared, self._journal, self._shared.meter
+        estimate_usd, sent_at = meter.send(request), _now()
         journal.add(Line(sent=1, estimate_usd=estimate_usd))
-        outcome, answered = Line(sent=-1, spend=_FREE), False
+        OPEN_CALL.set(reached := OpenCall())
         try:
             shared.folder.write(journal)
-            answer = await call(shared.player, request, shared.folder.manifest.reader_version, paused=paused)
-            outcome.spend, answered = Spend.of_one(answer), True
-            shared.check_model(answer)
-            outcome.answer = answer if paused else None
-            return answer
+            answer = await call(self._context.player, request, shared.folder.manifest.reader_version, paused=paused)
+            shared.note_server(answer)
         except asyncio.CancelledError:  # providers bill a request that nobody waited for
-            outcome.spend = Spend.abandoned(estimate_usd if self.usual_cost is None else self.usual_cost)
+            self.abandoned_cost = meter.estimate(request, reached.written_chars, _now() - sent_at)
+            self._settle(estimate_usd, Spend.abandoned(self.abandoned_cost))
             raise
-        except Failure as failure:
-            outcome.spend = Spend.of_one(failure.paid) if failure.paid else _FREE
+        except BaseException as error:
+            paid = error.paid if isinstance(error, Failure) else None
+            if paid and not (reached.began and meter.lacks_output(paid)):
+                self._settle(estimate_usd, Spend.of_one(paid))
+            elif reached.began:
+                self._broken.append((estimate_usd, request, reached))
+                if meter.usual_usd is not None:
+                    self._charge_broken()
+            else:
+                self._settle(estimate_usd, _FREE)
             raise
-        finally:
-            shared.meter.settle(estimate_usd, outcome.spend or _FREE, answered=answered)
-            journal.add(Line(sent=-1, answer=outcome.answer) if outcome.answer else outcome)
+        meter.count_answer(request, answer, estimate_usd)
+        journal.add(Line(sent=-1, answer=answer) if saved else Line(sent=-1, spend=Spend.of_one(answer)))
+        return answer
+
+    def close(self) -> None:
+        self._charge_broken()
+
+    def _charge_broken(self) -> None:
+        """For the answers that the server began and did not end. Until then they count as in flight."""
+        for estimate_usd, request, reached in self._broken:
+            self._settle(estimate_usd, Spend.abandoned(self._shared.meter.estimate(request, reached.written_chars)))
+        self._broken = []
+
+    def _settle(self, estimate_usd: float | None, spend: Spend) -> None:
+        self._shared.meter.settle(estimate_usd, spend)
+        self._journal.add(Line(sent=-1, spend=spend))
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

@@ -6,13 +6,11 @@ import hmac
 import itertools
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-from msgspec.structs import replace
 
 from arcadebench.contract.game import AnyGame, check_options
 from arcadebench.contract.mode import Mode
@@ -20,19 +18,16 @@ from arcadebench.contract.player import Player
 from arcadebench.contract.records import MAX_GAMES, REFERENCE_PREFIX, Identity, Slot, Suite
 from arcadebench.errors import BadInput
 from arcadebench.options import MODEL_OPTIONS, RunOptions, typed
+from arcadebench.options.extra_body import unread_wrapper
 from arcadebench.players.python.player import Function
 from arcadebench.players.registry import make_player
-from arcadebench.store.manifest import (
-    MANIFEST,
-    Manifest,
-    checked_name,
-    default_folder,
-    earlier_identities,
-    holds_play,
-    read_manifest,
-)
-from arcadebench.util.text import flag
+from arcadebench.runner.folders import Place, find_stored
+from arcadebench.store.manifest import checked_name
+from arcadebench.util.text import count, flag
 
+SAMPLING_SEED = (
+    """To seed a model's sampling, give --extra-body '{"seed": 42}', or in a plan extra_body = { seed = 42 }."""
+)
 # Slow on purpose: the fingerprint and the boards are stored, and must not make the phrase cheap to guess.
 _KEY_ROUNDS = 200_000
 
@@ -46,10 +41,14 @@ class Entrant:
     options: RunOptions
     out_is_parent: bool = False  # of its folder, and not that folder itself
     source: str | None = None  # where a plan names it
+    notices: Sequence[str] = ()
 
-    def folder_of(self, identity: Identity) -> Path:
-        out, folder = self.options.out, default_folder(identity)
-        return out / folder.name if out and self.out_is_parent else out or folder
+    @property
+    def place(self) -> Place:
+        return Place(self.options.out, self.out_is_parent)
+
+    def for_estimate(self) -> "Entrant":
+        return dataclasses.replace(self, options=dataclasses.replace(self.options, estimating=True))
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,8 @@ class PlannedRun:
     mode: Mode
     player: Player | None
     boards: list[Any]
+    is_stored: bool = False  # its folder holds play
+    notices: Sequence[str] = ()
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -94,17 +95,36 @@ def prepare(entrants: Sequence[Entrant]) -> list[PlannedRun]:
 
     planned_runs: list[PlannedRun] = []
     for entrant, planned in zip(entrants, wanted, strict=True):
-        identity = planned.identity
         if not planned.options.fresh:
-            taken = [other.identity for other in (*wanted, *planned_runs)]
+            others = [other for other in (*wanted, *planned_runs) if other is not planned]
             earlier_hashes = planned.player.earlier_fingerprints if planned.player else ()
-            identity = _stored_identity(identity, earlier_hashes, entrant.folder_of, taken)
-        planned_runs.append(dataclasses.replace(planned, identity=identity, folder=entrant.folder_of(identity)))
+            taken = [(other.identity, other.folder) for other in others]
+            if found := find_stored(planned.identity, earlier_hashes, entrant.place, taken):
+                planned = dataclasses.replace(planned, identity=found[0], folder=found[1], is_stored=True)
+        planned_runs.append(dataclasses.replace(planned, notices=[*entrant.notices, *_notices(entrant, planned)]))
     return planned_runs
+
+
+def _notices(entrant: Entrant, planned: PlannedRun) -> Iterator[str]:
+    """What was probably meant otherwise."""
+    options, boards = planned.options, len(planned.boards)
+    if planned.folder != entrant.place.of(planned.identity):
+        yield f"Found this run in {planned.folder}. To start another, use --fresh or another --name."
+    is_short = (options.games or 0) > boards
+    if "seed" in options.game and (is_short or (entrant.source and planned.identity.adapted)):
+        yield f"This plays {count(boards, 'board')}, since `seed` picks the board. {SAMPLING_SEED}"
+    elif is_short:
+        yield f"This plays only the {count(boards, 'board')} that you named."
+    if wrapped := unread_wrapper(options.sampling.get("extra_body", {})):
+        if not planned.is_stored:
+            raise BadInput(f"{entrant.source}: {wrapped}" if entrant.source else wrapped)
+        yield wrapped
 
 
 def _planned(entrant: Entrant, others: Sequence[PlannedRun]) -> PlannedRun:
     game, options = entrant.game, entrant.options
+    if "seed" in options.game and all(option.name != "seed" for option in game.options):
+        raise BadInput(f"--seed is not an option of {game.title}. {SAMPLING_SEED}")
     check_options(game, options.game)
     for option in (option for option in game.options if option.name in options.game):
         typed(flag(option.name), options.game[option.name], [option.type], strict=False)  # the game reads the value
@@ -119,7 +139,7 @@ def _planned(entrant: Entrant, others: Sequence[PlannedRun]) -> PlannedRun:
     if len(boards) * options.repeats > MAX_GAMES:
         raise BadInput(f"A run has at most {MAX_GAMES:,} games, so --repeats cannot be {options.repeats} here.")
     identity = _identity(game, player, suite, mode, options)
-    folder = entrant.folder_of(identity)
+    folder = entrant.place.of(identity)
     for other in others:
         if other.identity == identity:
             raise BadInput(f"{identity.player} is named twice.")
@@ -134,32 +154,6 @@ def labels(planned_runs: Sequence[PlannedRun]) -> list[str]:
     return [
         name if names.count(name) == 1 else each.folder.name for name, each in zip(names, planned_runs, strict=True)
     ]
-
-
-def _stored_identity(
-    wanted: Identity,
-    earlier_hashes: Sequence[str | None],
-    folder_of: Callable[[Identity], Path],
-    taken: Sequence[Identity],
-) -> Identity:
-    """The identity under which this run is on the disk, so that nobody pays twice for an upgrade."""
-
-    def stored(identity: Identity) -> Manifest | None:
-        manifest = read_manifest(folder_of(identity)) if (folder_of(identity) / MANIFEST).exists() else None
-        return manifest if manifest and manifest.identity == identity else None
-
-    def is_anothers(manifest: Manifest) -> bool:
-        """The first player to go on with a coarsely named run has it, until that player starts one of its own."""
-        owner = manifest.exact_player
-        if owner in (None, wanted.player_hash, *earlier_hashes[:-1]):
-            return False
-        return owner == manifest.identity.player_hash or not stored(replace(wanted, player_hash=owner))
-
-    for identity in () if stored(wanted) else earlier_identities(wanted, earlier_hashes):
-        manifest = None if identity in taken else stored(identity)
-        if manifest and holds_play(folder_of(identity), manifest) and not is_anothers(manifest):
-            return identity
-    return wanted
 
 
 def _player(game: AnyGame, spec: str | Function, options: RunOptions) -> Player | str:

@@ -1,8 +1,8 @@
 """What a run may cost, before anything is spent."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any
@@ -10,9 +10,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from arcadebench.contract.records import Identity, Spend
-from arcadebench.errors import BadInput
 from arcadebench.runner.entrants import Entrant, PlannedRun, labels, prepare
-from arcadebench.store.manifest import MANIFEST, default_folder, read_manifest
+from arcadebench.runner.folders import runs_in
+from arcadebench.store.manifest import default_folder, read_manifest
 from arcadebench.store.medians import PUBLIC
 
 # A chat model may think before it chooses.
@@ -34,7 +34,7 @@ class Estimate:
 
 
 def estimate_runs(entrants: Sequence[Entrant]) -> list[Estimate]:
-    planned_runs = prepare(entrants)
+    planned_runs = prepare([each.for_estimate() for each in entrants])
     named = zip(planned_runs, labels(planned_runs), strict=True)
     return [_estimate(planned, label) for planned, label in named if planned.player]
 
@@ -58,18 +58,14 @@ def _earlier_games(planned: PlannedRun) -> list[Spend]:
 
     folders = planned.folder.parent, Path("runs"), default_folder(planned.identity).parent
     games: dict[object, Spend] = {}
-    for path in {path.resolve() for folder in folders for path in folder.glob(f"*/{MANIFEST}")}:
-        with suppress(BadInput):
-            manifest = read_manifest(path.parent)
-            if model(manifest.identity) == model(planned.identity):
-                games |= {(manifest.run_id, place): game.spend.filled_in() for place, game in manifest.finished.items()}
+    for _, manifest in (run for folder in set(folders) for run in runs_in(folder)):
+        if model(manifest.identity) == model(planned.identity):
+            games |= {(manifest.run_id, place): game.spend.filled_in() for place, game in manifest.finished.items()}
     return [game for game in games.values() if game.usd is not None]
 
 
 def _unplayed(planned: PlannedRun) -> list[Any]:
-    is_resumed = not planned.options.fresh and (planned.folder / MANIFEST).exists()
-    manifest = read_manifest(planned.folder) if is_resumed else None
-    finished = manifest.finished if manifest and manifest.identity == planned.identity else {}
+    finished = read_manifest(planned.folder).finished if planned.is_stored else {}
     return [planned.boards[slot.position] for slot in planned.slots if slot not in finished]
 
 
@@ -87,12 +83,13 @@ def _estimate(planned: PlannedRun, label: str) -> Estimate:
     most = max(most, _MOST_ADAPTED_OUTPUT_TOKENS) if player.adapted else most
     most = min(most, planned.identity.max_tokens or most)
     least = min(least, most)
-    low, high = player.price(input_tokens, least), player.price(input_tokens, most)
+    price = partial(player.pricing.price, input_tokens, cached_tokens=loads[0].system_tokens * player.caches_system)
+    low, high = price(least), player.price(input_tokens, most)  # a cache may miss
     cost = None if low is None or high is None else (low * calls[0], high * calls[1])
     likely: float | None
     if earlier:
         likely = fmean(game.usd or 0 for game in earlier) * len(loads)
     else:  # both ranges span a large factor, so their middle is the geometric one
-        call_usd = player.price(input_tokens, round(geometric_mean((least, most))))
+        call_usd = price(round(geometric_mean((least, most))))
         likely = None if call_usd is None else call_usd * geometric_mean(calls)
     return Estimate(label, len(loads), calls, input_tokens, (least, most), cost, likely, len(earlier))

@@ -1,38 +1,92 @@
 """A plan: many players, each with its own options, under one cap."""
 
+import dataclasses
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_origin
 
 from arcadebench.contract.game import AnyGame, find_game, installed_games, repeated
 from arcadebench.errors import BadInput
 from arcadebench.options import KINDS, MODEL_OPTIONS, RunOptions, plain, typed
-from arcadebench.runner.entrants import Entrant, is_reference
+from arcadebench.options.extra_body import dropped_fields, read_extra_body
+from arcadebench.runner.entrants import Entrant, is_reference, prepare
 from arcadebench.util.files import MB, read_bounded
 from arcadebench.util.text import excerpt
 
 MAX_PLAN_BYTES = 1 * MB
 MAX_PLAYERS = 100
+_EXPANDED = ("suite", "out")
+_VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
+_LITERAL = (
+    "A run is stored under the literal text of `suite` or `out`, so no variable is expanded. "
+    "To start anew with their values, add fresh = true once."
+)
+_ELSEWHERE = {  # what other harnesses call our options
+    "repeats": "epochs n_repeats num_repeats repeat trials rollouts rollouts_per_example n",
+    "games": "limit num_examples n_examples samples num_samples max_samples episodes num_episodes num_games",
+    "parallel": "concurrency max_concurrency max_concurrent num_concurrent max_connections workers batch_size threads",
+    "player": "model models model_name provider providers agent",
+    "game": "task tasks env benchmark",
+    "out": "output output_dir output_path log_dir results_dir",
+    "max_cost": "budget cost_limit max_budget cap",
+    "max_tokens": "max_new_tokens max_gen_toks max_output_tokens max_completion_tokens",
+    "effort": "reasoning_effort",
+    "base_url": "url api_base model_base_url endpoint",
+    "api_key_env": "api_key api_key_var key",
+    "extra_body": "gen_kwargs model_args sampling_args top_k min_p stop",
+    "name": "label",
+}
 
 
 def read_plan(plan: Mapping[str, Any] | str | os.PathLike[str]) -> list[Entrant]:
     """From a TOML file, whose paths start at its own folder, or from a dict with the same keys."""
     if isinstance(plan, Mapping):
-        return _entrants(plan, "The plan", Path())
+        return _expanded_or_stored(plan, "The plan", Path())
     path = Path(plan)
     try:
         document = tomllib.loads(read_bounded(path, MAX_PLAN_BYTES).decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: is not a plan in TOML, saved as UTF-8: {excerpt(str(error))}.") from None
-    return _entrants(document, str(path), Path(os.path.relpath(path.parent)))
+    return _expanded_or_stored(document, str(path), Path(os.path.relpath(path.parent)))
 
 
-def _entrants(plan: Mapping[str, Any], source: str, folder: Path) -> list[Entrant]:
+def _expanded_or_stored(plan: Mapping[str, Any], source: str, folder: Path) -> list[Entrant]:
+    """Earlier releases expanded no variable, and what they stored under the literal text must not be bought again."""
+    literal = _entrants(plan, source, folder, expand=False)
+    if not any(_VARIABLE.search(str(getattr(each.options, key))) for each in literal for key in _EXPANDED):
+        return literal
+    if _is_stored(literal):
+        with suppress(BadInput):
+            if _is_stored(expanded := _entrants(plan, source, folder, expand=True)):
+                return expanded
+        return [dataclasses.replace(literal[0], notices=[_LITERAL, *literal[0].notices]), *literal[1:]]
+    return _entrants(plan, source, folder, expand=True)
+
+
+def _is_stored(entrants: list[Entrant]) -> bool:
+    with suppress(BadInput):
+        return any(planned.is_stored for planned in prepare([each.for_estimate() for each in entrants]))
+    return False
+
+
+def _with_variables(table: dict[str, Any], where: str) -> dict[str, Any]:
+    def value_of(variable: re.Match[str]) -> str:
+        if not os.environ.get(name := variable[1] or variable[2]):
+            raise BadInput(f"{where}: uses the environment variable {excerpt(name, 80)}, which is not set.")
+        return os.environ[name]
+
+    return table | {key: _VARIABLE.sub(value_of, str(table[key])) for key in _EXPANDED if table.get(key) is not None}
+
+
+def _entrants(plan: Mapping[str, Any], source: str, folder: Path, *, expand: bool) -> list[Entrant]:
     tables = plan.get("player")
     shared = _checked({key: value for key, value in plan.items() if key != "player"}, source)
+    shared = _with_variables(shared, source) if expand else shared
     if not isinstance(tables, list | tuple) or not tables or not all(isinstance(table, Mapping) for table in tables):
         raise BadInput(f'{source}: needs a [[player]] table for each player, with a line like player = "chat:MODEL".')
     if len(tables) > MAX_PLAYERS:
@@ -40,7 +94,7 @@ def _entrants(plan: Mapping[str, Any], source: str, folder: Path) -> list[Entran
     entrants = []
     for number, table in enumerate(tables, 1):
         where = f"{source}, player {number}"
-        own = _checked(table, where)
+        own = _with_variables(_checked(table, where), where) if expand else _checked(table, where)
         try:
             entrants.append(_entrant(shared, own, folder, where))
         except BadInput as error:
@@ -66,7 +120,11 @@ def _entrant(shared: dict[str, Any], own: dict[str, Any], folder: Path, where: s
             spec = f"python:{os.path.normpath(folder / file)}:{function}"
         elif kind.lower() == "hf" and os.path.isdir(folder / target):  # noqa: PTH112 (Path's raises on a long name)
             spec = f"hf:{folder / target}"
-    return Entrant(game, spec, RunOptions.named(options), out_is_parent="out" not in own, source=where)
+    chosen = RunOptions.named(options)
+    replaced = read_extra_body(shared.get("extra_body") or {}, ())
+    dropped = ", ".join(dropped_fields(replaced, chosen.sampling.get("extra_body", {})))
+    notices = [f"Its own extra_body replaces the shared one, so it is not sent: {excerpt(dropped)}."] if dropped else []
+    return Entrant(game, spec, chosen, "out" not in own, where, notices)
 
 
 def _paths_from(folder: Path, game: AnyGame, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,8 +149,15 @@ def _checked(table: Mapping[str, Any], where: str) -> dict[str, Any]:
     checked = {}
     for key, given in table.items():
         if key not in known:
-            (nearest,) = difflib.get_close_matches(str(key).lower()[:80], known, n=1, cutoff=0)
-            raise BadInput(f"{where}: there is no key {excerpt(repr(key), 80)}. The nearest is {nearest}.")
+            raise BadInput(f"{where}: there is no key {excerpt(repr(key), 80)}. {_hint(str(key), known)}")
         is_as_given = given is None or (key == "player" and callable(given))
         checked[key] = given if is_as_given else typed(f"{where}: {key}", plain(given), known[key])
     return checked
+
+
+def _hint(key: str, known: Mapping[str, Any]) -> str:
+    spelled = key.lower().replace("-", "_")[:80]
+    if meant := [ours for ours, theirs in _ELSEWHERE.items() if spelled in theirs.split()]:
+        return f"Here that is {meant[0]}."
+    nearest = difflib.get_close_matches(spelled, known, n=1, cutoff=0.8)
+    return f"The nearest is {nearest[0]}." if nearest else "The keys are game, player and the options of `run`."

@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from arcadebench.contract.referee import Aborted, Referee, RefereeContext, Stopp
 from arcadebench.runner.budget import Budget, CapReached, Forecast, Meter
 from arcadebench.runner.client import JournalClient, SharedClient
 from arcadebench.runner.entrants import PlannedRun
+from arcadebench.runner.held import HeldShare
 from arcadebench.runner.progress import Status
 from arcadebench.store.load import run_from
 from arcadebench.store.manifest import AttemptOutcome, now
@@ -39,6 +40,7 @@ class PlayerRun:
         self.waiting: list[Slot] = []  # a heap of slots
         self.playing: set[Slot] = set()
         self.parallel = 1
+        self.stop: Stopped | None = None  # why its other games are not started
         self.tell = tell
         self._boards = planned.boards
         self._options = planned.options
@@ -54,6 +56,8 @@ class PlayerRun:
         folder.open(self._options.stored(), fresh=self._options.fresh)
         self.waiting = [slot for slot in self.planned.slots if slot not in folder.played]
         self._reused = len(self.planned.slots) - len(self.waiting)
+        for notice in self.planned.notices:
+            self.tell(notice)
         if folder.moved_aside:
             self.tell(f"The old run was moved to {folder.moved_aside}.")
         if self._reused:
@@ -100,23 +104,18 @@ class PlayerRun:
     async def connected(self, budget: Budget) -> AsyncIterator[None]:
         player, options = self.planned.player, self._options
         assert player
-        self._shared = SharedClient(
-            player, self.folder, Meter(player, budget, self.folder.spend), options.timeout, self.tell
-        )
+        manifest, mode = self.folder.manifest, self.planned.mode
+        given = options.game | ({"insist": True} if options.insist else {})  # a plug-in may have one of that name
+        asked = len(self.waiting), options.parallel, options.timeout
+        context = RefereeContext(player, mode, manifest.versions, given, *asked, self.tell, options.insist)
+        held = HeldShare(self.planned, self.folder, self.game.scorer(mode), self.tell)
+        self._shared = SharedClient(context, self.folder, Meter(player, budget, self.folder.spend), held)
         try:
             player.tell = self.tell
             await player.open()
-            self.folder.manifest.sittings[-1].hardware = player.hardware
-            context = RefereeContext(
-                player,
-                self.planned.mode,
-                self.folder.manifest.versions,
-                options.game,
-                len(self.waiting),
-                options.parallel,
-                options.timeout,
-                self.tell,
-            )
+            manifest.sittings[-1].hardware, manifest.ignored = player.hardware, tuple(player.ignored)
+            if player.ignored:
+                self.tell(f"This model ignores {' and '.join(player.ignored)}, and its row will say so.")
             self._referee = self.game.referee(context)
             await player.check(self._referee.long_requests(self._boards))
             yield
@@ -129,7 +128,8 @@ class PlayerRun:
         assert self._referee and self._shared
         journal = await self.folder.start(None)
         try:
-            self.parallel = min(len(self.waiting), await self._referee.warm_up(JournalClient(self._shared, journal)))
+            with closing(JournalClient(self._shared, journal)) as client:
+                self.parallel = min(len(self.waiting), await self._referee.warm_up(client))
         finally:
             self.folder.end_attempt(journal, "warm-up")
         await self.folder.flush()
@@ -155,8 +155,9 @@ class PlayerRun:
         assert self._referee and self._shared
         aborts_before = self._aborts
         try:
-            client = JournalClient(self._shared, await self.folder.start(slot))
-            recording = await self._referee.play(self._boards[slot.position], client, self._origin(slot))
+            with closing(JournalClient(self._shared, await self.folder.start(slot))) as client:
+                recording = await self._referee.play(self._boards[slot.position], client, self._origin(slot))
+                await client.confirm_ending()
         except Aborted as abort:
             self._cut_short(slot, "aborted", str(abort))
             # Games that were open together fail together, and count as one abort.
@@ -229,8 +230,8 @@ class PlayerRun:
         settled = [game.result for game in before if self._waves.get(game.origin.slot) != wave]
         headline = run.scorer.columns()[0]
         figures = [f"{headline.heading} {headline.value_text(run.summarize(settled))}" if settled else ""]
-        if self._referee:
-            figures.append(self._referee.live())
+        if self._referee and self._shared:
+            figures += [self._referee.live(), self._shared.held.live()]
         left = self.expected_cost(unfinished) if self.planned.player else 0.0
         projected = None if left is None else (run.spend.usd or 0) + left
         return Status(

@@ -3,16 +3,16 @@
 import asyncio
 import gc
 import time
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack, ExitStack
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from arcadebench.contract.records import Slot
-from arcadebench.contract.referee import Stopped
-from arcadebench.errors import ArcadeError
+from arcadebench.contract.referee import Postponed, Stopped
 from arcadebench.runner.budget import Budget, CapReached, Unpriced
 from arcadebench.runner.entrants import Entrant, labels, prepare
+from arcadebench.runner.folders import paid_runs_beside
 from arcadebench.runner.player_run import PlayerRun
 from arcadebench.runner.progress import Watcher, with_total
 from arcadebench.store.medians import Scorers
@@ -28,7 +28,8 @@ _FLUSH_EVERY_S = 1.0
 class RunReport:
     runs: list[Run]
     games: list[int]  # asked of each
-    stop: ArcadeError | None  # why some are left unplayed
+    stops: list[Stopped | None]  # why each has games left unplayed
+    stop: Stopped | None  # all of those in one
 
 
 async def play_runs(entrants: Sequence[Entrant], watcher: Watcher) -> RunReport:
@@ -52,9 +53,23 @@ async def play_runs(entrants: Sequence[Entrant], watcher: Watcher) -> RunReport:
         for player_run in player_runs:
             player_run.open()
             stack.callback(scheduler.close, player_run)
+        folders = [planned.folder for planned in planned_runs]
+        parents = {folder.parent for folder, each in zip(folders, entrants, strict=True) if each.out_is_parent}
+        if cap_usd is not None and (left_out := paid_runs_beside(parents, folders)):
+            watcher.tell(left_out)
         await scheduler.play()
     asked = [len(planned.slots) for planned in planned_runs]
-    return RunReport([player_run.run() for player_run in player_runs], asked, scheduler.stop)
+    stops = [each.stop or (scheduler.capped if each.waiting else None) for each in player_runs]
+    return RunReport([each.run() for each in player_runs], asked, stops, _in_one(player_runs, scheduler.capped))
+
+
+def _in_one(player_runs: Sequence[PlayerRun], capped: CapReached | None) -> Stopped | None:
+    stopped = [(each.label, each.stop) for each in player_runs if each.stop]
+    if len(player_runs) == 1 or not stopped:
+        return player_runs[0].stop or capped
+    lines = [f"{label}: {stop}" for label, stop in stopped] + ([str(capped)] if capped else [])
+    may_pass = not capped and all(isinstance(stop, Postponed) for _, stop in stopped)
+    return (Postponed if may_pass else Stopped)("\n".join(lines))
 
 
 def run_on_fine_clock(work: Coroutine[Any, Any, T]) -> T:
@@ -63,13 +78,15 @@ def run_on_fine_clock(work: Coroutine[Any, Any, T]) -> T:
         # Requests in flight are no garbage, yet looking through them would take a tenth of a step.
         stack.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(50_000)
-        runner.get_loop().time = time.perf_counter  # type: ignore[method-assign]
+        # A timer that is due within the resolution fires at once, so that has to be the fine clock's too.
+        resolution = time.get_clock_info("perf_counter").resolution
+        vars(runner.get_loop()).update(time=time.perf_counter, _clock_resolution=resolution)
         return runner.run(work)
 
 
 class _Scheduler:
     def __init__(self, player_runs: list[PlayerRun], budget: Budget, watcher: Watcher) -> None:
-        self.stop: ArcadeError | None = None
+        self.capped: CapReached | None = None  # the one stop that is everyone's
         self._player_runs = player_runs
         self._models = [player_run for player_run in player_runs if player_run.planned.player]
         self._budget = budget
@@ -80,31 +97,29 @@ class _Scheduler:
 
     async def play(self) -> None:
         self._count_earlier_spend()
-        player_run = self._player_runs[0]
         async with AsyncExitStack() as stack:
-            try:
-                # Reference players compute, so they finish before any clock starts.
-                for player_run in self._player_runs:
+            for player_run in self._player_runs:  # reference players compute, so they finish before any clock starts
+                with self._stopping(player_run):
                     await self._play_reference(player_run)
-                active = [player_run for player_run in self._models if player_run.waiting]
-                for player_run in active:
+            for player_run in self._active():
+                with self._stopping(player_run):
                     self._budget.check()
                     if not self._budget.covers(player_run.cost_of_starting()):
                         raise self._budget.reached("would not cover a warm-up and another game")
                     await stack.enter_async_context(player_run.connected(self._budget))
-                for player_run in active:
+            for player_run in self._active():
+                with self._stopping(player_run):
                     await player_run.warm_up()
-            except Stopped as stop:
-                self._halt(stop, player_run)
-                return
             stack.push_async_callback(self._cancel_games)
             await self._play_models()
 
     def close(self, player_run: PlayerRun) -> None:
-        try:
+        with self._stopping(player_run):
             player_run.folder.close()
-        except Stopped as stop:
-            self._halt(stop, player_run)
+
+    def _active(self) -> Iterator[PlayerRun]:
+        """The models that may start a game."""
+        return (each for each in self._models if each.waiting and not (each.stop or self.capped))
 
     def _count_earlier_spend(self) -> None:
         for player_run in self._models:
@@ -122,7 +137,7 @@ class _Scheduler:
 
     async def _play_models(self) -> None:
         while True:
-            while self.stop is None and (entering := self._next_entering()):
+            while entering := self._next_entering():
                 self._games.update({player_run.start_game(): player_run for player_run in entering})
             if not self._games:
                 return
@@ -130,16 +145,14 @@ class _Scheduler:
             await self._keep_up()
             # Nothing is awaited from here to the next start, so no game starts after one that stopped the run.
             for task in [task for task in self._games if task.done()]:
-                player_run = self._games.pop(task)
-                try:
+                with self._stopping(self._games.pop(task)):
                     task.result()
-                except Stopped as stop:
-                    self._halt(stop, player_run)
 
     def _next_entering(self) -> list[PlayerRun]:
         """Everyone who lacks the earliest game starts it together, so that a stop leaves equal sets."""
-        slot = min((player_run.waiting[0] for player_run in self._models if player_run.waiting), default=None)
-        entering = [player_run for player_run in self._models if player_run.waiting[:1] == [slot]]
+        active = list(self._active())
+        slot = min((player_run.waiting[0] for player_run in active), default=None)
+        entering = [player_run for player_run in active if player_run.waiting[0] == slot]
         if slot is None or any(len(player_run.playing) >= player_run.parallel for player_run in entering):
             return []
         return entering if self._budget.cap_usd is None or self._affordable(entering, slot) else []
@@ -150,15 +163,13 @@ class _Scheduler:
         if self._games:
             costs += [player_run.expected_cost(player_run.playing) for player_run in self._models]
             return None not in costs and self._budget.covers(sum(filter(None, costs)))
-        try:
+        with self._stopping(entering[0]):
             self._budget.check()
             is_new_game = len(entering) > 1 and all(slot not in player_run.folder.journals for player_run in entering)
             is_measured = all(player_run.folder.played for player_run in entering)
             if is_new_game and is_measured and not self._budget.covers(sum(filter(None, costs))):
                 raise self._budget.reached("would not cover another game for every player")
-        except CapReached as stop:
-            self._halt(stop, entering[0])
-        return self.stop is None
+        return self.capped is None
 
     async def _keep_up(self) -> None:
         self._watcher.progress(lambda: with_total([each.status() for each in self._player_runs], self._budget.cap_usd))
@@ -166,17 +177,22 @@ class _Scheduler:
             return
         self._flushed = self._time()
         for player_run in self._player_runs:
-            try:
+            with self._stopping(player_run):
                 await player_run.folder.flush()
-            except Stopped as stop:
-                self._halt(stop, player_run)
 
-    def _halt(self, stop: Stopped, player_run: PlayerRun) -> None:
-        """No game starts after this. Open ones play on, or meet the same trouble themselves."""
-        if self.stop is None:
-            whose = "" if len(self._player_runs) == 1 or isinstance(stop, CapReached) else f"{player_run.label}: "
-            stop.args = (redact(f"{whose}{stop}"),)
-            self.stop = stop
+    @contextmanager
+    def _stopping(self, player_run: PlayerRun) -> Iterator[None]:
+        """After a stop, that player starts no game. Its open ones play on, or meet the same trouble themselves."""
+        try:
+            yield
+        except CapReached as stop:
+            self.capped = self.capped or stop
+        except Stopped as stop:
+            if player_run.stop is None:
+                stop.args = (redact(str(stop)),)
+                player_run.stop = stop
+                if len(self._player_runs) > 1:
+                    player_run.tell(f"Stopped, and the others play on: {stop}")
 
     async def _cancel_games(self) -> None:
         for task in self._games:

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +30,8 @@ class Line(msgspec.Struct, omit_defaults=True, gc=False):
     spend: Spend | None = None  # of any other call
     step: msgspec.Raw = _NO_STEP  # of timed play, in the game's own form
     keep: Count | None = None  # the game goes back to this many answers or steps
+    held: Count = 0  # requests that the player's own failure held at this step
+    outage: str = ""  # which held them
 
 
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(Line).decode
@@ -43,6 +46,8 @@ class Journal:
         self.answers: list[Answer] = []
         self.steps: list[msgspec.Raw] = []
         self.spend = Spend()
+        self.holds: Counter[str] = Counter()  # by outage
+        self._held_at: list[tuple[int, int, str]] = []  # the step, how many, and the outage
         self.lines = self.size = 0  # of what is written and sound
         self.damaged_lines = 0  # from the first that cannot be read, a torn last one apart
         self.damaged_spend = Spend()  # as far as those lines still tell
@@ -77,6 +82,17 @@ class Journal:
     def progress(self) -> int:
         """The answers or steps that its game goes on from."""
         return len(self.answers) + len(self.steps)
+
+    @property
+    def held(self) -> tuple[int, str | None]:
+        """The requests that were held since the last step, and the last outage to hold one."""
+        since = [(held, outage) for step, held, outage in self._held_at if step == len(self.steps)]
+        return (sum(held for held, _ in since), since[-1][1]) if since else (0, None)
+
+    @property
+    def is_resumable(self) -> bool:
+        """Whether its game must go on from here, and cannot start again."""
+        return bool(self.progress or self.holds)
 
     def mend(self) -> None:
         """Cuts the file back to its sound part. If more than a torn last line goes, a copy stays beside it."""
@@ -122,6 +138,10 @@ class Journal:
             self.steps.append(line.step)
         if line.keep is not None:
             del self.answers[line.keep :], self.steps[line.keep :]
+            self._held_at = [(min(step, line.keep), held, outage) for step, held, outage in self._held_at]
+        if line.held:
+            self.holds[line.outage] += line.held
+            self._held_at.append((len(self.steps), line.held, line.outage))
 
 
 def read_journals(folder: Path) -> list[Journal]:

@@ -146,6 +146,8 @@ def run_from(folder: Path, manifest: Manifest, games: list[Played], spend: Spend
         by=submission.by if submission else None,
         url=submission.url if submission else None,
         model=manifest.model,
+        hosts=manifest.hosts,
+        ignored=manifest.ignored,
         hardware=manifest.hardware,
         trained=bool(submission and submission.trained),
         date=max((played.origin.started for played in games), default=manifest.created),

@@ -101,6 +101,8 @@ class Manifest(Struct, kw_only=True, omit_defaults=True):
     exact_player: Label | None = None  # the player's hash, where the identity's may be an older and coarser one
     attributes: dict[str, str] | None = None  # the player's, when the run began
     model: Label | None = None  # the version that answered
+    hosts: tuple[Label, ...] = ()  # that served it, where a router names them
+    ignored: tuple[Label, ...] = ()  # the sampling options that it is known to ignore
     form: dict[str, str] = {}  # how requests differ from the usual ones, since the server refused those
     submission: Submission | None = None
     sittings: list[Sitting]
@@ -151,6 +153,11 @@ class Manifest(Struct, kw_only=True, omit_defaults=True):
     def closed_spend(self) -> Spend:
         """All that was spent but for what open journals hold."""
         return sum((attempt.spend for attempt in self.attempts if not attempt.resumable), Spend())
+
+    @property
+    def spend(self) -> Spend:
+        """As far as it was noted here, without reading a journal."""
+        return sum((game.spend for game in self.expected_journals.values()), self.closed_spend)
 
     @property
     def is_open(self) -> bool:

@@ -34,6 +34,8 @@ class Run:
     by: str | None = None
     url: str | None = None
     model: str | None = None
+    hosts: Sequence[str] = ()
+    ignored: Sequence[str] = ()  # of its sampling options
     hardware: str | None = None
     trained: bool = False
     date: datetime | None = None
@@ -96,5 +98,7 @@ class Run:
             **self.scorer.summarize(results),
             "effort": self.identity.effort,
             "sampling": self.identity.sampling or None,
+            "ignored": list(self.ignored),
+            "hosts": list(self.hosts),
             "route": None if self.identity.reference else self.identity.route,
         }

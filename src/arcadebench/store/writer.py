@@ -127,7 +127,7 @@ class RunFolder:
         self, journal: Journal, outcome: AttemptOutcome, board: str | None = None, cause: str | None = None
     ) -> None:
         """A journal with saved answers stays, for the next attempt to go on from."""
-        resumable = bool(journal.progress) and outcome != "finished"
+        resumable = journal.is_resumable and outcome != "finished"
         attempt = Attempt(
             outcome=outcome,
             ended=now(),
@@ -223,7 +223,7 @@ class RunFolder:
             self.played[played.origin.slot] = played
             if played.origin.slot not in listed or listed[played.origin.slot].sha256 != played.sha256:
                 self._list_finished(played)
-        for journal in [journal for journal in self.journals.values() if not journal.progress]:
+        for journal in [journal for journal in self.journals.values() if not journal.is_resumable]:
             # Format 1 saved no step of a real-time game, which then starts again.
             is_dropped = journal.spend.calls and journal.path.name not in self.manifest.open_games
             outcome: AttemptOutcome = "warm-up" if journal.slot is None else "aborted" if is_dropped else "paused"
@@ -266,7 +266,8 @@ class RunFolder:
             each.path.name: OpenGame(lines=each.lines, spend=each.spend, **slot_fields(each.slot))
             for each in self.journals.values()
         }
-        state = len(manifest.attempts), manifest.model, manifest.form, manifest.sittings[-1].ended, manifest.open_games
+        served = manifest.model, manifest.form, manifest.hosts
+        state = len(manifest.attempts), served, manifest.sittings[-1].ended, manifest.open_games
         manifest.updated = now()
         listing = pretty_json(manifest) if state != self._listed else None
 

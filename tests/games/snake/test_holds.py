@@ -70,8 +70,8 @@ def test_two_errors_in_a_row_stay_late_steps():
     assert (lateness(recording).count("error"), load("run").games[0]["held"]) == (4, 0)
 
 
-@pytest.mark.parametrize(("limits", "reason"), [(8, None), (9, "1.12% of its steps held")])
-def test_over_one_percent_held_does_not_rank(limits, reason, succeed):
+@pytest.mark.parametrize(("limits", "reason"), [(9, None), (10, "1.12% of its steps held")])
+def test_over_one_percent_held_beside_the_worst_outage_does_not_rank(limits, reason, succeed):
     player = failing(lambda call: RateLimited("slow") if call % 40 == 0 and call < 40 * limits else None, crash)
     simulate("snake", player, parallel=1)
     (row,) = succeed("board", "snake", "run", "--json").json["rows"]
@@ -124,7 +124,6 @@ def test_the_cap_holds_a_game_and_raising_it_repeats_nothing():
     ("edit", "refusal"),
     [
         ({"sent_ms": 1150}, "after a hold"),
-        ({"held": 9}, "a hold of 9 steps"),
         ({"held": 0, "late": "rate limit", "choice": None}, "where the clock is held"),
     ],
 )

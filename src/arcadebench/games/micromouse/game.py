@@ -50,7 +50,6 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
             "SECONDS",
             picks_mode=True,
         ),
-        Option("insist", bool, "Go on even though the set-up keeps every reply from being read."),
     )
 
     def public_board(self, position: int) -> Track:
@@ -77,7 +76,8 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
     def workload_in(self, mode: Mode, board: Track) -> Workload:
         rulebook = Rulebook(mode=mode)
         input_tokens = len(rulebook.system + rulebook.prompt(rulebook.start(board))) // _CHARS_PER_TOKEN
-        return Workload(reply_range(mode, board), input_tokens, output_tokens=(50, 4000), images=mode.images)
+        system_tokens = len(rulebook.system) // _CHARS_PER_TOKEN
+        return Workload(reply_range(mode, board), input_tokens, (50, 4000), mode.images, system_tokens)
 
     def replay(self, recording: MouseRecording) -> MouseReplay:
         return verification.verify(recording)

@@ -4,7 +4,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from arcadebench.contract.player import Answer
 from arcadebench.contract.records import Count, Label, Recording
 from arcadebench.errors import Refused
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
@@ -12,17 +11,17 @@ from arcadebench.games.micromouse.engine.tape import Tape
 from arcadebench.games.micromouse.mazes.catalog import Track, set_track
 from arcadebench.games.micromouse.protocol.realtime import RealTime
 from arcadebench.games.micromouse.protocol.rulebook import Driving
+from arcadebench.games.realtime.holds import TimedAnswer
 
 End = Literal["dock", "clock", "replies", "driving"]
 
 
-class Exchange(Answer, kw_only=True, omit_defaults=True, gc=False):
+class Exchange(TimedAnswer, kw_only=True, omit_defaults=True, gc=False):
     """One request and its reply. A retry is an exchange of its own."""
 
     prompt: str
     latency_steps: Count | None = None  # in real time: what the reply was charged
     timed_out: bool = False
-    held: bool = False  # the player's own failures made the request go out again
 
     def play(self, run: Driving) -> None:
         if isinstance(run, RealTime):

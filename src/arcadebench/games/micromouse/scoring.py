@@ -2,8 +2,10 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Self
 
@@ -15,13 +17,12 @@ from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, CUSTOM, D
 from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.medians import People, read_people
 from arcadebench.games.micromouse.recording import End
-from arcadebench.games.realtime.holds import HELD_TOO_OFTEN
+from arcadebench.games.realtime.holds import held_too_often
 from arcadebench.util import stats
 from arcadebench.util.text import count, dollars
 
 TIER_NAMES = {tier: TIERS[tier].name for tier in TIERS} | {CUSTOM: "Maze files"}
 FEWEST_TO_COMPARE = 6
-MOST_HELD = 0.05
 _UNSEEN_PACE = 50.0
 
 Tier = Sequence[Sequence[float]]  # for each maze, the score of each repeat
@@ -50,6 +51,7 @@ class RealTimeResult(MouseResult, kw_only=True):
     clock_s: float  # its whole time, dock or no dock
     waiting_s: float
     held: int  # requests that the player's own failures held
+    holds: dict[str, int]  # the same, by outage
 
 
 def maze_score(reference: float, taken: float | None) -> float:
@@ -75,30 +77,21 @@ class MouseScorer(Scorer[MouseResult]):
     def summarize(self, results: Sequence[MouseResult]) -> Summary:
         people = self.people
         by_tier = {tier: runs for tier in TIER_NAMES if (runs := [result for result in results if result.tier == tier])}
-        scores = {tier: _by_maze(runs) for tier, runs in by_tier.items()}
         # The bot scores 100 against itself, which leaves nothing uncertain.
         is_bot = all(result.replies == 0 and result.time_s == result.bot_time_s for result in results)
         daily = by_tier.get(DAILY, [])
         mazes = by_board(daily)
-        versus_people = [
-            [maze_score(people.mazes[maze].median_s, result.time_s) for result in runs]
-            for maze, runs in mazes.items()
-            if people and maze in people.mazes
-        ]
-        is_whole = _is_every_daily_maze(daily)
+        medians = {maze: people.mazes[maze].median_s for maze in mazes if people and maze in people.mazes}
+        versus_people = _against(medians, daily)
         has_people = bool(people and people.complete)
+        all_against_people = has_people and len(medians) == len(mazes)
         replies = sum(result.replies for result in results)
         requests = replies + sum(result.retries for result in results)
         seconds = [result.reply_seconds for result in results if result.reply_seconds is not None]
         summary = {
-            **_scored("score_bot", [scores.get(DAILY)], is_bot, is_whole),
-            **_scored(
-                "score_people",
-                [versus_people] if has_people and len(versus_people) == len(mazes) else [],
-                False,
-                is_whole,
-            ),
-            **_scored("campaign", [scores.get(tier) for tier in CAMPAIGN_TIERS], is_bot, False),
+            **_scored("score_bot", daily, _by_maze, is_bot),
+            **_scored("score_people", daily if all_against_people else [], partial(_against, medians), False),
+            **_scored("campaign", [result for result in results if result.tier in CAMPAIGN_TIERS], _by_maze, is_bot),
             "tiers": {tier: _tier_summary(runs, is_bot) for tier, runs in by_tier.items()},
             "beat_median": sum(statistics.fmean(runs) > 100 for runs in versus_people) if versus_people else None,
             "medians": len(versus_people),
@@ -217,6 +210,12 @@ class MouseScorer(Scorer[MouseResult]):
             if summaries[0][1][key] is not None
         ]
 
+    def remarks(self, results: Sequence[MouseResult]) -> Sequence[Remark]:
+        daily = [result for result in results if result.tier == DAILY]
+        rounds, distinct = (len({each.repeat for each in part}) for part in (daily, _without_copied_rounds(daily)))
+        meaning = "Some rounds drove the daily mazes exactly as an earlier one did. Copies do not narrow the interval."
+        return [Remark(f"identical rounds: the interval counts {distinct} of {rounds}", meaning)] * (distinct < rounds)
+
     def merit(self, summary: Summary) -> tuple[float, ...]:
         return tuple(-1 if summary[key] is None else summary[key] for key in ("score", "campaign"))
 
@@ -246,6 +245,8 @@ class MouseScorer(Scorer[MouseResult]):
 class RealTimeScorer(MouseScorer):
     """The same scores over the whole time, waiting included."""
 
+    most_held = 0.05
+
     def summarize(self, results: Sequence[MouseResult]) -> Summary:
         timed = [result for result in results if isinstance(result, RealTimeResult)]
         clock_s, requests = sum(result.clock_s for result in timed), sum(result.replies for result in timed)
@@ -265,12 +266,16 @@ class RealTimeScorer(MouseScorer):
         return (
             *super().notes(),
             "Latency changes this score, and is as reported. Waiting is the share of the time with nothing to drive.",
-            f"Held is the share of requests that an outage or a rate limit held. Over {MOST_HELD:.0%} does not rank.",
+            "Held is the share of requests that an outage or a rate limit held. "
+            f"Its worst outage aside, a run with over {self.most_held:.0%} held does not rank.",
         )
 
     def unranked(self, results: Sequence[MouseResult]) -> Remark | None:
-        share = self.summarize(results)["held_share"] or 0
-        return Remark(f"{share:.1%} of its requests held", HELD_TOO_OFTEN) if share > MOST_HELD else None
+        requests = sum(result.replies for result in results)
+        return held_too_often(list(map(self.holds, results)), requests, self.most_held, "requests")
+
+    def holds(self, result: MouseResult) -> Mapping[str, int]:
+        return result.holds if isinstance(result, RealTimeResult) else {}
 
 
 def _losses(scores: Sequence[tuple[Mode, float]]) -> dict[str, float]:
@@ -298,15 +303,38 @@ def _is_every_daily_maze(results: Sequence[MouseResult]) -> bool:
     return {result.maze for result in results} == {track.id for track in load_set() if track.tier == DAILY}
 
 
-def _scored(key: str, tiers: Sequence[Tier | None], is_certain: bool, is_whole: bool) -> Summary:
-    driven = [mazes for mazes in tiers if mazes]
-    score, interval = score_with_interval(driven, is_whole=is_whole) if driven else (None, None)
+def _against(medians_s: Mapping[str, float], results: Sequence[MouseResult]) -> Tier:
+    mazes = by_board(result for result in results if result.maze in medians_s)
+    return [[maze_score(medians_s[maze], result.time_s) for result in runs] for maze, runs in mazes.items()]
+
+
+def _without_copied_rounds(results: Sequence[MouseResult]) -> list[MouseResult]:
+    """A round that went exactly as an earlier one, as with a fixed sampling seed, is no new trial."""
+    rounds: dict[int, set[object]] = {}
+    for each in results:
+        driven = each.maze, each.end, each.time_s, each.wall_hits, each.replies, each.clamped, each.cut, each.unreadable
+        rounds.setdefault(each.repeat, set()).add(driven)
+    copies = {later for earlier, later in combinations(sorted(rounds), 2) if rounds[later] <= rounds[earlier]}
+    return [result for result in results if result.repeat not in copies]
+
+
+def _scored(
+    key: str, results: Sequence[MouseResult], scores: Callable[[Sequence[MouseResult]], Tier], is_certain: bool
+) -> Summary:
+    def tiers(of: Sequence[MouseResult]) -> list[Tier]:
+        return [scores(runs) for tier in TIER_NAMES if (runs := [result for result in of if result.tier == tier])]
+
+    if not results:
+        return {key: None, f"{key}_interval": None}
+    is_whole = _is_every_daily_maze(results)
+    trials = tiers(_without_copied_rounds(results)) if results[0].tier == DAILY else None
+    score, interval = score_with_interval(tiers(results), is_whole=is_whole, trials=trials)
     return {key: score, f"{key}_interval": None if is_certain else interval}
 
 
 def _tier_summary(results: Sequence[MouseResult], is_bot: bool) -> Summary:
     return {
-        **_scored("score", [_by_maze(results)], is_bot, _is_every_daily_maze(results)),
+        **_scored("score", results, _by_maze, is_bot),
         "n": len(results),
         "reached": sum(result.reached for result in results),
         "pace": stats.mean([result.score for result in results if result.reached]),
@@ -335,8 +363,14 @@ def _tier_variance(mazes: Tier, is_whole: bool) -> float:
     return max(modelled, (stats.standard_error(sample) or 0) ** 2 * (len(sample) / (weight * len(mazes))))
 
 
-def score_with_interval(tiers: Sequence[Tier], *, is_whole: bool = False) -> tuple[float, tuple[float, float]]:
-    """The mean over tiers of the mean over mazes of each maze's mean. `is_whole` says that there are no other mazes."""
+def score_with_interval(
+    tiers: Sequence[Tier], *, is_whole: bool = False, trials: Sequence[Tier] | None = None
+) -> tuple[float, tuple[float, float]]:
+    """The mean over tiers of the mean over mazes of each maze's mean. `is_whole` says that there are no other mazes.
+
+    The interval is as wide as `trials` give it, where only some of the scores are independent.
+    """
     score = statistics.fmean(statistics.fmean(map(statistics.fmean, mazes)) for mazes in tiers)
-    half_width = stats.Z_95 * math.sqrt(sum(_tier_variance(mazes, is_whole) for mazes in tiers)) / len(tiers)
+    variance = sum(_tier_variance(mazes, is_whole) for mazes in trials or tiers)
+    half_width = stats.Z_95 * math.sqrt(variance) / len(tiers)
     return score, (max(0.0, score - half_width), score + half_width)

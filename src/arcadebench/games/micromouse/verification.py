@@ -19,6 +19,7 @@ from arcadebench.games.micromouse.protocol.turns import clock_limit
 from arcadebench.games.micromouse.recording import Claim, MouseRecording
 from arcadebench.games.micromouse.review import MouseReplay
 from arcadebench.games.micromouse.scoring import MouseResult, RealTimeResult, maze_score
+from arcadebench.games.realtime.holds import holds_of
 
 
 def verify(recording: MouseRecording) -> MouseReplay:
@@ -127,7 +128,5 @@ def _result(recording: MouseRecording, rulebook: Rulebook, run: Driving) -> Mous
     if not rulebook.mode.timed:
         return result
     waited = run.waited if isinstance(run, RealTime) else 0
-    held = sum(reply.held for reply in replies)
-    return RealTimeResult(
-        **asdict(result), clock_s=claim.steps / STEPS_PER_SECOND, waiting_s=waited / STEPS_PER_SECOND, held=held
-    )
+    clock_s, waiting_s, holds = claim.steps / STEPS_PER_SECOND, waited / STEPS_PER_SECOND, holds_of(replies)
+    return RealTimeResult(**asdict(result), clock_s=clock_s, waiting_s=waiting_s, held=sum(holds.values()), holds=holds)

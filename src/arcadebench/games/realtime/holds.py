@@ -3,27 +3,49 @@
 import asyncio
 import itertools
 import time
-from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 
-from arcadebench.contract.player import RateLimited, Transient
+from arcadebench.contract.player import Answer, Player, RateLimited, Transient
+from arcadebench.contract.records import Count, Label
 from arcadebench.contract.referee import ModelClient, Postponed
-from arcadebench.util.text import excerpt
+from arcadebench.contract.scorer import counted_holds
+from arcadebench.contract.tables import Remark
 
 LAG_LIMIT_S = 0.025
 _CHECK_EVERY_S = 0.01
 _LEAST_SLEEP_S = 3.0
-HELD_TOO_OFTEN = "Its outages and rate limits held the clock too often, which could buy time to think."
+_HELD_TOO_OFTEN = "Its outages and rate limits held the clock too often, which could buy time to think."
 MOST_STALLS = 10  # of one request
-# Each lane that comes back may cost one more hold, so this keeps holds to a third of the 1% that Snake allows.
-_ANSWERS_FOR_A_LANE = 300
+_DOUBLE_EVERY_S = 4.0
+# Each lane that comes back too soon costs a hold. Trying once in this time keeps those under the 1% that Snake allows.
+_LONGEST_CALM_S = 50.0
+
+
+class TimedAnswer(Answer, kw_only=True, omit_defaults=True, gc=False):
+    held: Count | bool = 0  # the requests that the player's own failures held here, before this one was asked again
+    outage: Label | None = None  # which held them. Games that were held together have the same
+
+
+def holds_of(answers: Iterable[TimedAnswer]) -> dict[str, int]:
+    """By outage."""
+    holds = Counter[str]()
+    for answer in [answer for answer in answers if answer.held]:
+        holds[answer.outage or ""] += answer.held
+    return dict(holds)
+
+
+def held_too_often(games: list[Mapping[str, int]], requests: int, most: float, noun: str) -> Remark | None:
+    share = counted_holds(games) / max(1, requests)
+    return Remark(f"{share:.2%} of its {noun} held", _HELD_TOO_OFTEN) if share > most else None
 
 
 class LagWatch:
-    """Watches the harness's own lag, so that it is never what is measured."""
+    """Watches the harness's own lag, so that it is never what is measured. Time in the player's code is no lag."""
 
-    def __init__(self) -> None:
+    def __init__(self, player: Player) -> None:
+        self._player = player
         self._loop = asyncio.get_running_loop()
         self._time = self._loop.time
         self._lags: deque[tuple[float, float]] = deque(maxlen=1000)  # when each ended, and how long it was
@@ -48,9 +70,11 @@ class LagWatch:
 
     def _expect(self, in_s: float) -> None:
         self._expected, self._expected_date = self._time() + in_s, time.time() + in_s
+        self._blocked_s = self._player.blocked_s
 
     def _check(self) -> None:
-        late_s, slept_s = self._time() - self._expected, time.time() - self._expected_date
+        theirs_s = self._player.blocked_s - self._blocked_s
+        late_s, slept_s = self._time() - self._expected - theirs_s, time.time() - self._expected_date - theirs_s
         # The loop's clock stands still while a laptop sleeps, and the date does not.
         if late_s > LAG_LIMIT_S or slept_s > _LEAST_SLEEP_S:
             self._lags.append((self._time(), late_s if late_s > LAG_LIMIT_S else slept_s))
@@ -63,13 +87,17 @@ class LagWatch:
 
 
 class Lanes:
-    """A game needs a lane for its clock to run. Each rate limit closes one, and a stretch of answers opens one."""
+    """A game needs a lane for its clock to run. Each rate limit closes one, and after a calm they double again.
+
+    The calm that it takes grows each time that they came back too soon.
+    """
 
     def __init__(self, most: int) -> None:
         self.most = self.open = most
         self._busy: set[int] = set()
         self._waiting: deque[asyncio.Future[int]] = deque()
-        self._answers = 0
+        self._time = asyncio.get_running_loop().time
+        self._calm_s, self._doubles_at, self._has_doubled = _DOUBLE_EVERY_S, 0.0, False
 
     async def take(self) -> int:
         given: asyncio.Future[int] = asyncio.get_running_loop().create_future()
@@ -82,12 +110,14 @@ class Lanes:
         self._hand_out()
 
     def close_one(self) -> None:
-        self.open, self._answers = max(1, min(self.open, len(self._busy)) - 1), 0
+        if self._has_doubled:
+            self._calm_s, self._has_doubled = min(3 * self._calm_s, _LONGEST_CALM_S), False
+        self.open, self._doubles_at = max(1, min(self.open, len(self._busy)) - 1), self._time() + self._calm_s
 
     def count_answer(self) -> None:
-        self._answers += 1
-        if self.open < self.most and self._answers >= _ANSWERS_FOR_A_LANE:
-            self.open, self._answers = self.open + 1, 0
+        while self.open < self.most and self._time() >= self._doubles_at:
+            self.open, self._has_doubled = min(2 * self.open, self.most), True
+            self._doubles_at += _DOUBLE_EVERY_S
             self._hand_out()
 
     def _hand_out(self) -> None:
@@ -142,27 +172,3 @@ async def in_a_lane(lanes: Lanes, client: ModelClient) -> AsyncIterator[Holds]:
         yield holds
     finally:
         lanes.give_back(holds.lane)
-
-
-class HeldShare:
-    """Counts what the player's own failures held, and warns long before that costs the run its rank."""
-
-    def __init__(self, tell: Callable[[str], None], noun: str, most: float) -> None:
-        self._tell, self._noun, self._most = tell, noun, most
-        self.held = self.played = 0
-        self._warn_at = 1
-
-    def count(self, held: int, failure: Transient | RateLimited) -> None:
-        self.held += held
-        if self.held >= self._warn_at and (self._warn_at == 1 or self.held > self.played * self._most / 4):
-            self._warn_at = self.held * 4
-            advice = (
-                "Fewer games now play at once." if isinstance(failure, RateLimited) else "Look at the server's log."
-            )
-            self._tell(
-                f"The clock was held for {self.held} of {self.played + self.held:,} {self._noun} so far, and a run "
-                f"with over {self._most:.0%} held does not rank. {excerpt(str(failure), 300).rstrip('.')}. {advice}"
-            )
-
-    def live(self) -> str:
-        return f", held {self.held / max(self.held, self.played):.1%}" if self.held else ""

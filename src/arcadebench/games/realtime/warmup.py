@@ -5,14 +5,11 @@ import math
 import statistics
 from collections.abc import Iterator
 
-from arcadebench.contract.player import Answer, Failure, RateLimited, Request, Starting, Transient
-from arcadebench.contract.referee import ModelClient, Postponed, RefereeContext
-from arcadebench.util.text import duration
+from arcadebench.contract.player import Answer, RateLimited, Request, Transient
+from arcadebench.contract.referee import ModelClient, RefereeContext
 
-SLOW_START_S = 300
 MOST_AT_ONCE = 16
 _SAY_WAITING_AFTER_S = 3
-_TRIES = 5
 _TIMED_CALLS = 5
 
 
@@ -23,41 +20,20 @@ class WarmUp:
         self._client = client
         self._context = context
         self._requests = requests
-        self._patience_s = min(SLOW_START_S, context.timeout_s) if context.mode.timed else context.timeout_s
 
     async def first_answer(self, request: Request) -> Answer:
-        waiting = f"No answer yet. A slow start is waited for, up to {duration(self._patience_s)}."
+        waiting = "No answer yet. A slow start is waited for."
         notice = asyncio.get_running_loop().call_later(_SAY_WAITING_AFTER_S, self._context.tell, waiting)
         try:
-            return await self.patient_answer(request)
+            return await self._answer(request)
         finally:
             notice.cancel()
 
-    async def patient_answer(self, request: Request | None = None) -> Answer:
-        """Any answer at all, or `Stopped` if the player proves dead."""
-        failures: list[Failure] = []
-        try:
-            async with asyncio.timeout(self._patience_s):
-                while True:
-                    try:
-                        return await self._client.ask_once(request or next(self._requests))
-                    except Starting:
-                        await asyncio.sleep(1)
-                    except (Transient, RateLimited) as failure:
-                        failures.append(failure)
-                        await self._wait_after(failure, len(failures))
-        except TimeoutError:
-            why = failures[-1] if failures else "Is it stuck?"
-            raise Postponed(f"The player gave no answer in {duration(self._patience_s)}. {why}") from None
-
-    async def _wait_after(self, failure: Transient | RateLimited, failures: int) -> None:
-        wait_s = failure.retry_after_s or (1.0 if isinstance(failure, RateLimited) else 0.25)
-        if failures == _TRIES or wait_s > self._patience_s:
-            raise Postponed(str(failure)) from None
-        await asyncio.sleep(wait_s)
+    async def _answer(self, request: Request) -> Answer:
+        return await self._client.practise(request, paused=not self._context.mode.timed)
 
     async def latencies_ms(self) -> list[float]:
-        return [(await self.patient_answer()).latency_ms for _ in range(_TIMED_CALLS)]
+        return [(await self._answer(next(self._requests))).latency_ms for _ in range(_TIMED_CALLS)]
 
     async def most_at_once(self, alone_ms: list[float], deadline_ms: float = math.inf) -> int:
         """Doubles the requests in flight until the answers slow down. A burst gets two chances, against noise."""

@@ -94,6 +94,6 @@ class TickingClock:
             step.latency_ms = min(allowed_ms, round((self._time() - self.sent_at) * 1000, 2))
         elif answer:
             step.usage, step.cost_usd, step.cost_source = answer.usage, answer.cost_usd, answer.cost_source
-        elif (usual := self._client.usual_cost) is not None:
-            step.cost_usd, step.cost_source = usual, "estimated"
+        elif (cost := self._client.abandoned_cost) is not None:
+            step.cost_usd, step.cost_source = cost, "estimated"
         return step, failure

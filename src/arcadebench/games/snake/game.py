@@ -45,7 +45,6 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
             picks_mode=True,
         ),
         Option("seed", list[int], "Play this seed instead of the fixed ones. Repeatable.", "S"),
-        Option("insist", bool, "Play a paid model that is too slow for the clock, or one whose answers are unusable."),
     )
 
     def public_board(self, position: int) -> int:

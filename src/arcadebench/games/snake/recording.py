@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from arcadebench.contract.player import Amount, Answer
-from arcadebench.contract.records import Count, Origin, Recording
+from arcadebench.contract.player import Amount
+from arcadebench.contract.records import Origin, Recording
+from arcadebench.games.realtime.holds import TimedAnswer
 from arcadebench.games.snake.engine import WORD, End, Move, State
 
 # Only format 1 has late steps for a rate limit or a stall. Those now hold the clock.
@@ -13,14 +14,12 @@ Lateness = Literal["timeout", "invalid", "rate limit", "error", "stall", "unstat
 Seed = Annotated[int, Meta(ge=0, le=WORD)]
 
 
-class Step(Answer, kw_only=True, omit_defaults=True, gc=False):
+class Step(TimedAnswer, kw_only=True, omit_defaults=True, gc=False):
     """The answer to one question, if one came, and the move that was played."""
 
     move: Move
     sent_ms: Amount  # after the first question
     late: Lateness | None = None  # why the fallback moved
-    error: str | None = None
-    held: Count = 0  # the steps that the player's own failures held here, before this one was asked again
 
     @property
     def billed(self) -> bool:

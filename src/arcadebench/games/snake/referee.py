@@ -10,15 +10,14 @@ from collections.abc import Callable, Iterable, Iterator
 from arcadebench.contract.adapter import as_prompt
 from arcadebench.contract.player import Answer, Question, RateLimited, Request, Transient
 from arcadebench.contract.records import Origin
-from arcadebench.contract.referee import ModelClient, Postponed, Referee, RefereeContext, Stopped
-from arcadebench.games.realtime.holds import HeldShare, Holds, LagWatch, Lanes, in_a_lane
+from arcadebench.contract.referee import ModelClient, Referee, RefereeContext, Stopped
+from arcadebench.games.realtime.holds import Holds, LagWatch, Lanes, in_a_lane
 from arcadebench.games.realtime.warmup import MOST_AT_ONCE, WarmUp
 from arcadebench.games.snake.baselines import baseline_moves, greedy_move
 from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, PausedClock, TickingClock, decided_ms, earliest_ms
 from arcadebench.games.snake.engine import MAX_STEPS, TICK_MS, State
 from arcadebench.games.snake.modes import ENGINES, QUESTIONS
 from arcadebench.games.snake.recording import Claim, Lateness, SnakeRecording, Step, clock_of
-from arcadebench.games.snake.scoring import MOST_HELD
 from arcadebench.games.unreadable import quote_answer, set_up_fault
 from arcadebench.util.text import duration
 
@@ -65,7 +64,7 @@ class LateSteps:
         late, steps = self._causes[step.late], self._causes.total()
         if late >= max(_MANY_STEPS, _MANY_SHARE * steps):
             self._explained.add(step.late)
-            advice = _ADVICE[step.late].format(example=step.error or quote_answer(step))
+            advice = _ADVICE[step.late].format(example=quote_answer(step))
             self._tell(f"{late} of {steps} steps so far were late, because {advice}")
 
 
@@ -87,9 +86,8 @@ class SnakeReferee(Referee[int, SnakeRecording]):
         self._clock = context.mode.settings["clock"]
         self._engine, self._question = ENGINES[context.versions.rules], QUESTIONS[context.versions.prompt]
         self._late_steps = LateSteps(context.tell)
-        self._lag = LagWatch()
+        self._lag = LagWatch(context.player)
         self._usual_ms = 0.0
-        self._held = HeldShare(context.tell, "steps", MOST_HELD)
         self._lanes = Lanes(1)
 
     def close(self) -> None:
@@ -138,20 +136,17 @@ class SnakeReferee(Referee[int, SnakeRecording]):
             if (answer.choice or "").strip().lower() in question.options:
                 return
             exchanges.append((as_prompt(question) if player.adapted else question, answer))
-        said = (
+        self.context.object_to(
             f"The player's answers are unusable. Asked to choose {' or '.join(question.options)}, it sent: "
             f"{quote_answer(answer)}\n{set_up_fault(player, exchanges) or player.advice.choose}"
         )
-        if not self.context.options.get("insist"):
-            raise Stopped(f"{said} To play on as it is, add --insist.")
-        self.context.tell(said)
 
     def _warn_too_slow(self, quickest_ms: float, *, paid: bool) -> None:
         warning = (
             f"The quickest warm-up answer took {quickest_ms:.0f} ms, and a step has {TICK_MS} ms, "
             "so nearly every step would be late. Use --clock paused to measure the decisions alone"
         )
-        if paid and not self.context.options.get("insist"):
+        if paid and not self.context.insist:
             raise Stopped(f"{warning}, or --insist to pay for late answers.")
         self.context.tell(f"{warning}.")
 
@@ -164,7 +159,7 @@ class SnakeReferee(Referee[int, SnakeRecording]):
         )
 
     def live(self) -> str:
-        return f"late {self._late_steps.share:.1%}{self._held.live()}"
+        return f"late {self._late_steps.share:.1%}"
 
     async def play(self, board: int, client: ModelClient, origin: Origin) -> SnakeRecording:
         if self.context.mode.timed:
@@ -174,7 +169,6 @@ class SnakeReferee(Referee[int, SnakeRecording]):
                 started = _now() - earliest_ms(len(steps), decided_ms(steps)) / 1000
                 state = await self._tick(board, steps, client, holds)
                 elapsed_ms = round((_now() - started) * 1000, 2)
-            await self._check_alive(steps, client)
         else:
             state, steps, clock = self._engine(board), [], PausedClock(client)
             while not state.end:
@@ -187,26 +181,26 @@ class SnakeReferee(Referee[int, SnakeRecording]):
     async def _tick(self, board: int, steps: list[Step], client: ModelClient, holds: Holds) -> State:
         """Plays on from these steps to the end, and adds to them."""
         clock = TickingClock(client, skip_idle=self._clock == "fast")
-        state, held = self._state_after(board, steps), 0
+        state = self._state_after(board, steps)
         while not state.end:
             step, failure = await clock.decide(state, self._question(state), earliest_ms(len(steps), decided_ms(steps)))
-            errors = _trailing(steps, "error") if failure else 0
+            errors = _trailing_errors(steps) if failure else 0
             if self._is_ours(step, failure, clock.sent_at):
                 await holds.after_stall()
-            elif failure and (held or isinstance(failure, RateLimited) or errors + 1 >= ERRORS_THAT_HOLD):
-                if not held:
-                    self._held.count(errors + 1, failure)
-                    held = errors + 1
-                    state = self._state_after(board, self._take_back(errors, steps, client))
+            elif failure and (client.held[0] or isinstance(failure, RateLimited) or errors + 1 >= ERRORS_THAT_HOLD):
+                client.hold(failure, errors)
+                if errors:
+                    self._late_steps.take_back(steps[-errors:])
+                    del steps[-errors:]
+                    state = self._state_after(board, steps)
                 await holds.after_failure(failure)
             else:
-                step.held, held = held, 0
+                step.held, step.outage = client.held
                 steps.append(step)
                 client.keep(step)
                 state.step(step.move)
                 holds.answered()
                 self._late_steps.count(step)
-                self._held.played += 1
                 continue
             await self._wait_for_phase(holds.lane)
         return state
@@ -225,22 +219,6 @@ class SnakeReferee(Referee[int, SnakeRecording]):
             state.step(step.move)
         return state
 
-    def _take_back(self, number: int, steps: list[Step], client: ModelClient) -> list[Step]:
-        kept = len(steps) - number
-        self._late_steps.take_back(steps[kept:])
-        client.go_back(kept)
-        del steps[kept:]
-        return steps
-
-    async def _check_alive(self, steps: list[Step], client: ModelClient) -> None:
-        """Only a player that still answers has earned an ending of late steps. A dead one goes on from before them."""
-        if unanswered := _trailing(steps, "error", "timeout"):
-            try:
-                await WarmUp(client, self.context, self._practice_questions()).patient_answer()
-            except Postponed:
-                self._take_back(unanswered, steps, client)
-                raise
-
     async def _wait_for_phase(self, lane: int, ticks: int = 0) -> None:
         """Lanes are spread over the tick, so that games do not all ask at once."""
         if self._clock == "wall":
@@ -252,5 +230,5 @@ def _now() -> float:
     return asyncio.get_running_loop().time()
 
 
-def _trailing(steps: list[Step], *causes: str) -> int:
-    return sum(1 for _ in itertools.takewhile(lambda step: step.late in causes, reversed(steps)))
+def _trailing_errors(steps: list[Step]) -> int:
+    return sum(1 for _ in itertools.takewhile(lambda step: step.late == "error", reversed(steps)))

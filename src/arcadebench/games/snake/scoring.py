@@ -2,20 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Result, board_scores
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Column, Remark, Summary, Table
-from arcadebench.games.realtime.holds import HELD_TOO_OFTEN
+from arcadebench.games.realtime.holds import held_too_often
 from arcadebench.games.snake.engine import End
 from arcadebench.games.snake.recording import Lateness
 from arcadebench.util import stats
 from arcadebench.util.text import dollars
 
 RANKING_GAMES = 100
-MOST_HELD = 0.01  # so that a rate limit cannot buy time to think
 
 
 class SnakeResult(Result, kw_only=True):
@@ -26,10 +25,12 @@ class SnakeResult(Result, kw_only=True):
     late_causes: dict[Lateness, int]
     latency_ms: float
     held: int = 0  # steps that the player's own failures held
+    holds: dict[str, int]  # the same, by outage
 
 
 class SnakeScorer(Scorer[SnakeResult]):
     unit = "apples"
+    most_held = 0.01  # so that a rate limit cannot buy time to think
 
     def summarize(self, results: Sequence[SnakeResult]) -> Summary:
         scores = board_scores(results)
@@ -74,7 +75,7 @@ class SnakeScorer(Scorer[SnakeResult]):
         return (
             "Apples is the mean over the seeds, ± two standard errors. Latency is the mean over all steps.",
             "Unreadable steps are late ones whose answer was no option. Held steps were asked again after a rate limit "
-            f"or an outage, and over {MOST_HELD:.0%} of them does not rank.",
+            f"or an outage. Its worst outage aside, a run with over {self.most_held:.0%} held does not rank.",
             "Rows tie (=) when their means differ by less than 2 x sqrt(SE1² + SE2²), "
             "measured from the first row of the tie.",
         )
@@ -91,8 +92,11 @@ class SnakeScorer(Scorer[SnakeResult]):
         return results[:RANKING_GAMES]
 
     def unranked(self, results: Sequence[SnakeResult]) -> Remark | None:
-        share = self.summarize(results)["held_share"] or 0
-        return Remark(f"{share:.2%} of its steps held", HELD_TOO_OFTEN) if share > MOST_HELD else None
+        steps = sum(result.steps for result in results)
+        return held_too_often(list(map(self.holds, results)), steps, self.most_held, "steps")
+
+    def holds(self, result: SnakeResult) -> Mapping[str, int]:
+        return result.holds
 
     def across_modes(self, results: Sequence[tuple[Mode, Sequence[SnakeResult]]]) -> list[Summary]:
         means = [(mode, self.summarize(each)["mean"]) for mode, each in results]

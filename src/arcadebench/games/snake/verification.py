@@ -8,6 +8,7 @@ from operator import itemgetter
 from arcadebench.contract.adapter import read_option
 from arcadebench.contract.records import Spend
 from arcadebench.errors import Refused
+from arcadebench.games.realtime.holds import holds_of
 from arcadebench.games.snake.baselines import BASELINES, baseline_moves
 from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, decided_ms, earliest_ms
 from arcadebench.games.snake.engine import MOVES_TOWARDS, TICK_MS, State
@@ -141,10 +142,10 @@ def _tick_faults(steps: list[Step]) -> Iterator[_Fault]:
 def _hold_faults(recording: SnakeRecording) -> Iterator[_Fault]:
     """The clock stands still through a hold, and from format 2 on every stall and rate limit is one."""
     steps = recording.steps
-    most_held = ERRORS_THAT_HOLD if recording.format > 1 and clock_of(recording.origin) != "paused" else 0
+    can_hold = recording.format > 1 and clock_of(recording.origin) != "paused"
     for number, step in enumerate(steps):
         if step.held:
-            if step.held > most_held:
+            if not can_hold:
                 yield number, f"a hold of {step.held} steps, which this clock cannot have"
             due_ms = earliest_ms(number, decided_ms(steps[max(0, number - 1) : number]))
             if abs(step.sent_ms - due_ms) > _ROUNDING_MS:
@@ -161,7 +162,7 @@ def _words(claim: Claim) -> str:
 
 def _result(recording: SnakeRecording, moves_only: bool) -> SnakeResult:
     steps = recording.steps
-    causes = Counter([step.late for step in steps if step.late])
+    causes, holds = Counter([step.late for step in steps if step.late]), holds_of(steps)
     # Opper's files give no cost for a late step.
     billed = [step for step in steps if not step.late or (step.cost_usd is not None if moves_only else step.billed)]
     spend = Spend.of(billed).filled_in(1 if moves_only else recording.format)
@@ -174,7 +175,8 @@ def _result(recording: SnakeRecording, moves_only: bool) -> SnakeResult:
         late=causes.total(),
         late_causes=dict(causes),
         latency_ms=round(sum([step.latency_ms for step in steps]) / len(steps), 3),
-        held=sum([step.held for step in steps]),
+        held=sum(holds.values()),
+        holds=holds,
         cost_usd=spend.usd,
         cost_approximate=spend.is_approximate,
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import httpx2
 
-from arcadebench.contract.player import Answer, Failure, Fatal, Stop, Transient
+from arcadebench.contract.player import Answer, Failure, Fatal, Transient
 from arcadebench.options import RunOptions
 from arcadebench.players.api_base import ChatApi
 from arcadebench.players.forms import DEFAULT_MAX_TOKENS, Shaped
@@ -17,7 +17,7 @@ from arcadebench.players.hosted.providers import PROVIDERS
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import Response
 from arcadebench.players.http.errors import raise_if_error
-from arcadebench.players.http.parsing import billed, dig, objects, reported_cost, storable, version
+from arcadebench.players.http.parsing import billed, dig, end_answer, objects, reported_cost, storable, version
 from arcadebench.players.pricing.prices import count_tokens
 from arcadebench.util.text import excerpt
 
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from pydantic_ai.messages import ModelResponse
     from pydantic_ai.models import Model
 
-_FINISHED = ("completed", "end_turn", "stop_sequence", "STOP")
-_CUT_OFF = ("max_output_tokens", "max_tokens", "model_context_window_exceeded", "MAX_TOKENS", "CONTINUATION")
 _MOST_HOPS = 16
 _KEY_HEADERS = {"authorization", "x-api-key", "x-goog-api-key"}
 _CONNECTION_HEADERS = {"host", "connection", "content-length", "accept", "accept-encoding"}
@@ -70,7 +68,7 @@ class Hosted(ChatApi):
         options.check_effort(f"{kind}:", provider.efforts)
         self.key_header, self.always_streams = provider.key_header, provider.always_streams
         super().__init__(kind, model, options, provider.service)
-        self._is_openai = kind == "openai"
+        self._is_openai, self.caches_system = kind == "openai", kind == "anthropic"
         self._llm: Model | None = None
 
     def base_of(self, given: Address) -> Address:
@@ -120,6 +118,8 @@ class Hosted(ChatApi):
             settings |= self._provider.effort_settings(self.options.effort, self._llm.profile)
         if self._is_openai:
             settings["openai_store"] = False  # or it would keep a private suite's prompts
+        if self.caches_system:
+            settings["anthropic_cache_instructions"] = True
         if shaped.summary and "summary" in self.optional_parts:
             settings["openai_reasoning_summary"] = "auto"
         parameters = None
@@ -173,19 +173,15 @@ class Hosted(ChatApi):
                 raise Fatal(f"{self.spec} does not take {flag} {wanted}: it would be {instead}. Change or drop it.")
 
     def _read(self, outcome: "ModelResponse | Exception", document: Any, paid: Answer | None) -> Answer:
-        """Any stop reason but the plain ones is the model's failure to answer, and counts as a refusal."""
-        reason = self._provider.stop_reason(document)
-        stop: Stop = "ok" if reason in _FINISHED else "length" if reason in _CUT_OFF else "refusal"
-        answer = paid or Answer(model=version(document))
-        if not isinstance(outcome, Exception):
-            said = [part.content for part in outcome.parts if part.part_kind == "text" and not _is_commentary(part)]
-            answer.text, answer.reasoning = storable("".join(said)), storable(outcome.thinking or "") or None
-            stop = "refusal" if outcome.finish_reason == "content_filter" else stop
-        elif stop == "ok":
-            said_of_it = f"{self.base.shown} sent an answer that cannot be read: {excerpt(str(outcome))}"
-            raise Transient(said_of_it).billing(paid)
-        answer.stop = stop
-        return answer
+        answer, reason = paid or Answer(model=version(document)), self._provider.stop_reason(document)
+        if isinstance(outcome, Exception):  # as an SDK raises for a prompt that was blocked
+            if end_answer(answer, reason, refused=bool(dig(document, "promptFeedback", "blockReason"))).stop == "ok":
+                said_of_it = f"{self.base.shown} sent an answer that cannot be read: {excerpt(str(outcome))}"
+                raise Transient(said_of_it).billing(paid)
+            return answer
+        said = [part.content for part in outcome.parts if part.part_kind == "text" and not _is_commentary(part)]
+        answer.text, answer.reasoning = storable("".join(said)), storable(outcome.thinking or "") or None
+        return end_answer(answer, reason, refused=outcome.finish_reason == "content_filter")
 
 
 def _is_commentary(part: Any) -> bool:

@@ -15,12 +15,12 @@ import msgspec
 from aiohttp.http import HttpProcessingError, RawResponseMessage, StreamWriter
 from yarl import URL
 
-from arcadebench.contract.player import Failure, Fatal, Player, Transient
+from arcadebench.contract.player import OPEN_CALL, Failure, Fatal, OpenCall, Player, Transient
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.errors import http_failure
 from arcadebench.players.http.network import CERTIFICATE_ADVICE, SocksConnector, SpareConnector, certificates, proxy_for
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, dig, parse_json, reported_cost
-from arcadebench.players.http.streams import Fold, read_events
+from arcadebench.players.http.streams import Fold, read_events, written_chars
 from arcadebench.util.files import MB
 from arcadebench.util.text import excerpt
 
@@ -95,16 +95,19 @@ class Connection:
         """
         assert self._connector, "the connection is not open"
         where, request, data = self._where, self._template(route), msgspec.json.encode(body)
-        content, broke_off = bytearray(), False
+        content, broke_off, reached = bytearray(), False, OPEN_CALL.get(OpenCall())
         try:
             line = await self._connector.connect(request, [], _CONNECTING)
             try:
                 response, pieces = await _send(line, request, headers and {**headers, **self._headers}, data)
+                reached.began = response.code < 300
                 await self._read(pieces, content, fold, body_within_s)
                 if line.transport and not line.transport.get_write_buffer_size():
                     line.release()
             finally:
                 line.close()
+                if fold and _is_stream(content):
+                    reached.written_chars += written_chars(content)
         except (aiohttp.ClientError, HttpProcessingError, OSError, EOFError, *_SOCKS_ERRORS) as error:
             if not (fold and _is_stream(content)):
                 raise _connection_failure(where, error) from None
@@ -112,9 +115,11 @@ class Connection:
         if response.code >= 300:
             text = content.decode(errors="replace")
             raise http_failure(where, response.code, response.headers, text, self._key_hint)
-        if fold and _is_stream(content):
-            return Response(fold(read_events(bytes(content))), response.headers, True, broke_off)
-        return Response(parse_json(where, bytes(content)), response.headers)
+        streamed = bool(fold and _is_stream(content))
+        reached.began = not content.startswith(b"<")  # a gateway's page
+        document = fold(read_events(bytes(content))) if fold and streamed else parse_json(where, bytes(content))
+        reached.began = broke_off or reached.written_chars > 0 or not dig(document, "error")
+        return Response(document, response.headers, streamed, broke_off)
 
     def _request_to(self, route: str) -> aiohttp.ClientRequest:
         path, _, query = route.partition("?")

@@ -50,12 +50,17 @@ def find_access(kind: str, usual: Service | None, options: RunOptions) -> Access
     base = parse_address(url)
     service = next((service for service in SERVICES if _origin(service.url) == _origin(base.url)), None)
     if options.api_key_env is not None:
-        return Access(base, service, named_key(options.api_key_env), options.api_key_env)
+        return Access(base, service, named_key(options), options.api_key_env)
     owner = service or (usual if options.base_url is None else None)
     if owner is None:
         return Access(base, None, None, "--api-key-env, which names the variable whose key goes to this address")
     variable = next(filter(optional_key, owner.key_variables), owner.key_variables[0])
-    return Access(base, service, required_key(variable) if service else optional_key(variable), variable)
+    return Access(
+        base,
+        service,
+        required_key(variable) if service and not options.estimating else optional_key(variable),
+        variable,
+    )
 
 
 def _usual_url(service: Service) -> str:
@@ -83,8 +88,9 @@ def required_key(variable: str) -> str:
     return key
 
 
-def named_key(variable: str) -> str:
+def named_key(options: RunOptions) -> str | None:
     """For `--api-key-env`, where people also paste the key itself, which must not be repeated."""
+    variable = options.api_key_env or ""
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) and variable not in os.environ:
         raise BadInput("--api-key-env takes the name of an environment variable that is set, not the key itself.")
-    return required_key(variable)
+    return None if options.estimating else required_key(variable)

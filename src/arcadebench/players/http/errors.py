@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -23,24 +23,24 @@ from arcadebench.contract.player import (
 from arcadebench.players.http.parsing import billed, dig, quoted
 from arcadebench.util.text import duration, excerpt, redact
 
-_SPENT_CREDIT = re.compile(r"insufficient_quota|credit balance", re.IGNORECASE)
-_USAGE_LIMIT = re.compile(r"usage.limit|spend.limit|PerDay|per.day", re.IGNORECASE)
-_BAD_KEY = re.compile(r"API_KEY_INVALID")  # Google sends it with a 400
+# These only sharpen a message or save a few tries. Whatever they missort, the client stops when it comes five times.
+_SPENT_CREDIT = re.compile(r"insufficient_quota|billing_error|credit balance", re.IGNORECASE)
+_USAGE_LIMIT = re.compile(r"usage.limit|spend.limit|per.?day|openrouter_\w*(budget|key_limit)", re.IGNORECASE)
 _LOADING = re.compile(r"loading|starting|warming", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d{1,9})')
 _SHORT_WAIT_S = 120
-_FILTER_CODE = re.compile(r"content.?(filter|policy|management)|invalid_prompt|data.?inspection", re.IGNORECASE)
+_FILTER_CODE = re.compile(
+    r'content.?(filter|policy|management)|_policy|"code": "invalid_prompt|data.?inspection', re.IGNORECASE
+)
 _FILTER_WORDS = re.compile(
     r"moderation|flagged|(inappropriate|sensitive|unsafe|prohibited).content|content exists risk|ResponsibleAI"
-    r"|(usage|safety).(polic|system|filter)|guardrail",
+    r"|safety.(polic|system|filter)|guardrail",
     re.IGNORECASE,
 )
-_BANNED = re.compile(r"suspended|terminated|deactivated|banned", re.IGNORECASE)
-_REGION = re.compile(r"country|region|territory|\blocation", re.IGNORECASE)
-_ABOUT_KEY = re.compile(r"key|token|auth|credential|^\W*$", re.IGNORECASE)  # or about nothing
 _TOO_LARGE = re.compile(r"request too large", re.IGNORECASE)  # for the rate limit, so that no wait would help
 _TOO_DEAR = re.compile(r"max.?\w{0,12}tokens|can only afford", re.IGNORECASE)
 _UNSUPPORTED = re.compile(r"(not|n't|un) ?(support|implement)|must alternate|only support", re.IGNORECASE)
+_STATUS_OF_CODE = {"quota|billing": 402, "rate_limit|too_many": 429, "authentication": 401, "invalid_request": 400}
 _ABOUT_IMAGES = re.compile(
     r"(?<![-:/])\b(images?|vision)(?![-:a-z])|multi.?modal|mmproj|content.{0,80}\b(be|expected) a? ?(valid )?string",
     re.IGNORECASE,
@@ -60,12 +60,13 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
 
 
 def usage_limit(said: str, resets_at: Any) -> Fatal:
-    """`resets_at` is in seconds since 1970, if the server gave it."""
+    """`resets_at` is a date or seconds since 1970, if the server gave it."""
     with suppress(TypeError, ValueError, OverflowError, OSError):
-        moment = datetime.fromtimestamp(resets_at, UTC).astimezone()
-        wait = duration(max(0.0, resets_at - time.time()))
+        is_date = isinstance(resets_at, str)
+        moment = (datetime.fromisoformat(resets_at) if is_date else datetime.fromtimestamp(resets_at)).astimezone()
+        wait = duration(max(0.0, moment.timestamp() - time.time()))
         return Fatal(f"{said}. The usage limit is reached. It resets in {wait}, at {moment:%Y-%m-%d %H:%M %Z}.")
-    return Fatal(f"{said}. The usage limit is reached: wait until it resets.")
+    return Fatal(f"{said}. The usage limit is reached: raise it, or wait until it resets.")
 
 
 def http_failure(where: str, status: int, headers: Mapping[str, str], body: str, key_hint: str) -> Failure:
@@ -78,17 +79,15 @@ def raise_if_error(where: str, document: Any, key_hint: str) -> None:
     """Gateways send errors with HTTP 200, and a stream can fail after it."""
     if error := dig(document, "error"):
         code, kind = dig(error, "code"), dig(error, "type")
-        status = (
-            code if isinstance(code, int) and 400 <= code < 600 else 400 if kind == "invalid_request_error" else 500
-        )
-        status = 429 if code == "rate_limit_exceeded" or kind == "rate_limit_error" else status
+        named = (status for names, status in _STATUS_OF_CODE.items() if re.search(names, f"{code} {kind}"))
+        status = code if isinstance(code, int) and 400 <= code < 600 else next(named, 500)
         failure = _failure(f"{where} answered with an error", status, None, quoted({"error": error}), key_hint)
         raise failure.billing(billed(document))
 
 
 def is_filtered(complaint: str) -> bool:
-    """Whether a content filter turned down the prompt, and not the account."""
-    return bool(_FILTER_CODE.search(complaint) or _FILTER_WORDS.search(complaint)) and not _BANNED.search(complaint)
+    """Whether a content filter turned down the prompt."""
+    return bool(_FILTER_CODE.search(complaint) or _FILTER_WORDS.search(complaint))
 
 
 def image_refusal(request: Request, failure: Failure) -> Failure | None:
@@ -110,14 +109,14 @@ def _failure(said: str, status: int, wait_s: float | None, body: str, key_hint: 
         plain = isinstance(message, str) and message and not dig(error, "metadata")
         said += f": {excerpt(message if plain else body, 300).rstrip('.')}"
     words = _without_echo(body)
-    if (status in (400, 403, 422, 451) and is_filtered(words)) or (status == 500 and _FILTER_CODE.search(words)):
-        return Filtered(said)
     if status < 500 and (failure := _account_failure(said, status, wait_s, body, key_hint)):
         return failure
-    failure = _request_failure(said, status, body)
+    if (status in (400, 403, 422, 451) and is_filtered(words)) or (status == 500 and _FILTER_CODE.search(words)):
+        return Filtered(said)
+    failure = _request_failure(said, status, body, key_hint)
     failure.retry_after_s = wait_s
     # Local servers answer 500 when a model's template refuses the request.
-    if 400 <= status < 500 or _UNSUPPORTED.search(words) or status == 501:
+    if (400 <= status < 500 and status != 403) or _UNSUPPORTED.search(words) or status == 501:
         failure.complaint = words
     return failure
 
@@ -131,20 +130,20 @@ def _account_failure(said: str, status: int, wait_s: float | None, body: str, ke
     if status == 402 or _SPENT_CREDIT.search(body):
         return Fatal(f"{said}. The account's credit or quota is spent.")
     if _USAGE_LIMIT.search(body) and (wait_s is None or wait_s > _SHORT_WAIT_S):
-        return usage_limit(said, dig(_document(body), "error", "resets_at") or (wait_s and time.time() + wait_s))
-    if status == 403 and _REGION.search(body):
-        return Fatal(f"{said}. It does not serve the region that the request comes from.")
-    if status == 401 or _BAD_KEY.search(body) or (status == 403 and _ABOUT_KEY.search(body)):
+        error = dig(_document(body), "error")
+        resets_at = dig(error, "resets_at") or dig(error, "metadata", "resets_at")
+        return usage_limit(said, resets_at or (wait_s and time.time() + wait_s))
+    if status == 401 or "API_KEY_INVALID" in body:  # which Google sends with a 400
         return Fatal(f"{said}. The key was rejected or is missing: check {key_hint}.")
-    if status == 403:
-        return Fatal(f"{said}. Access is forbidden: to this model, from this network, or with {key_hint}.")
     if status == 429 and not _TOO_LARGE.search(body):
         delay = _RETRY_DELAY.search(body)
         return RateLimited(said, float(delay[1]) + 1 if delay and wait_s is None else wait_s)
     return None
 
 
-def _request_failure(said: str, status: int, body: str) -> Failure:
+def _request_failure(said: str, status: int, body: str, key_hint: str) -> Failure:
+    if status == 403:
+        return Fatal(f"{said}. Access is forbidden: to this model, from this region or network, or with {key_hint}.")
     if status == 503 and _LOADING.search(body):
         return Starting(said)
     if status in (404, 405, 501):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from arcadebench.contract.player import Answer, Question, Request, Transient
+from arcadebench.contract.player import Answer, Question, Request, Stop, Transient
 from arcadebench.util.text import excerpt, redact
 
 MAX_ANSWER_BYTES = 4_000_000
@@ -14,6 +14,13 @@ MAX_USAGE_CHARS = 4000
 MAX_MODEL_CHARS = 300
 MAX_CALL_USD = 1e6
 TOO_LARGE = f"sent an answer too large to read: the limit is {MAX_ANSWER_BYTES // 1_000_000} MB"
+_STOPS: dict[str, Stop] = {  # servers' own names, in lower case
+    **dict.fromkeys(("", "stop", "stopped", "eos", "eos_token", "end", "end_turn", "stop_sequence"), "ok"),
+    **dict.fromkeys(("complete", "completed", "finished", "done", "normal", "null", "none"), "ok"),
+    **dict.fromkeys(("length", "model_length", "max_tokens", "max_output_tokens", "continuation"), "length"),
+    "model_context_window_exceeded": "length",
+    **dict.fromkeys(("content_filter", "refusal", "sensitive", "safety"), "refusal"),
+}
 
 
 def parse_json(where: str, content: bytes) -> Any:
@@ -57,6 +64,15 @@ def _read_reply(where: str, document: Any) -> Answer:
         )
     stop = document.get("stop")
     return Answer(text=storable(document["reply"] or ""), stop=stop if stop in ("length", "refusal") else "ok")
+
+
+def end_answer(answer: Answer, reason: Any, *, refused: bool = False) -> Answer:
+    """One that ends for an unknown reason may be half a reply, so it is cut off."""
+    stop = "refusal" if refused else _STOPS.get(str(reason or "").lower())
+    answer.stop = stop or "length"
+    if stop is None:
+        answer.error = f"A reply that ended for an unknown reason, '{excerpt(str(reason), 80)}'"
+    return answer
 
 
 def billed(document: Any) -> Answer | None:

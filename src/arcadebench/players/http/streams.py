@@ -3,6 +3,7 @@
 One that broke off lacks its stop reason, and keeps whatever usage and error came.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,13 @@ from arcadebench.players.http.parsing import dig, objects, parse_json, text_or_n
 
 Event = dict[str, Any]
 Fold = Callable[[list[Event]], Event]
+_WRITTEN = re.compile(rb'"(?:content|text|thinking|reasoning\w*|delta)": ?"((?:[^"\\]+|\\.)*+)')
+_LOOP_PIECES = 25
+
+
+def written_chars(content: bytearray) -> int:
+    """About how much the model wrote in a stream of any provider's, however that ended."""
+    return sum(map(len, _WRITTEN.findall(content)))
 
 
 def read_events(content: bytes) -> list[Event]:
@@ -26,18 +34,28 @@ def read_events(content: bytes) -> list[Event]:
     return objects(events)
 
 
-def content_text(content: Any) -> str:
-    """A chat message's content is text, null, or a list of parts of which some are thinking."""
-    parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
-    return "".join(text_or_none(part.get("text")) or "" for part in parts if dig(part, "type") == "text")
+def content_text(content: Any, kind: str = "text") -> str:
+    """A chat message's content is text, null, or a list of parts. A part of thinking holds the same again."""
+    if not isinstance(content, list):
+        return text_or_none(content) or "" if kind == "text" else ""
+    parts = (part.get(kind, part.get("text")) for part in objects(content) if part.get("type") == kind)
+    return "".join(map(content_text, parts))
+
+
+def reasoning_text(message: Any) -> str:
+    named = text_or_none(dig(message, "reasoning")) or text_or_none(dig(message, "reasoning_content"))
+    return named or content_text(dig(message, "content"), "thinking")
 
 
 def fold_completion(events: list[Event]) -> Event:
     choices = [choice for event in events for choice in objects(event.get("choices"))[:1]]
     deltas = objects([choice.get("delta") or choice.get("message") for choice in choices])
-    message = {name: _joined(deltas, name) for name in ("reasoning", "reasoning_content", "refusal")}
-    message["content"] = "".join(content_text(delta.get("content")) for delta in deltas)
+    said, thought = [content_text(delta.get("content")) for delta in deltas], list(map(reasoning_text, deltas))
+    message = {"content": "".join(said), "reasoning": "".join(thought), "refusal": _joined(deltas, "refusal")}
     choice = _latest(choices)
+    last = [piece.strip() for piece in map(str.__add__, thought, said) if piece][-_LOOP_PIECES:]
+    if last == last[:1] * _LOOP_PIECES != []:  # Ollama ends a reply that repeats itself, and gives no reason
+        choice.setdefault("finish_reason", "length")
     choice["message"] = message if choice.get("finish_reason") else None
     whole = _latest(events)
     return whole | {

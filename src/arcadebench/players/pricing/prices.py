@@ -150,6 +150,12 @@ def _rates(where: str, entry: Any) -> Rates:
 
 
 Tariff = Callable[[Tokens], float]
+Tier = tuple[tuple[str, str], ...]
+_TIER_FIELDS = {
+    "service_tier": "service_tier",
+    "serviceTier": "service_tier",
+    "speed": "speed",
+}  # as genai-prices has them
 _SNAPSHOT_SUFFIX = re.compile(r"[-@]\d{3}[\d-]*")
 
 
@@ -160,13 +166,13 @@ class Prices(Pricing):
         self.spec, self.model, self.price_list = spec, model, price_list
         self._table = read_price_table(table) if table else {}
 
-    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+    def price(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
         rates = self._own_rates(None)
-        return _cost(rates.cost if rates else self._listed(None), Tokens(input_tokens, output_tokens))
+        return _cost(rates.cost if rates else self._listed(None), Tokens(input_tokens, output_tokens, cached_tokens))
 
-    def input_tokens(self, answer: Answer) -> int | None:
+    def tokens(self, answer: Answer) -> tuple[int, int]:
         tokens = count_tokens(answer.usage)
-        return tokens.input if tokens else None
+        return (tokens.input, tokens.output or 0) if tokens else (0, 0)
 
     def entry(self) -> str:
         return json.dumps({self.spec: dict.fromkeys((*_REQUIRED, "cache_read_per_million"))})
@@ -175,7 +181,8 @@ class Prices(Pricing):
         if answer.usage is None and answer.cost_usd is None:
             return
         rates, tokens = self._own_rates(answer.model), count_tokens(answer.usage)
-        tier = text_or_none(dig(answer.usage, "service_tier"))
+        named = ((key, text_or_none(dig(answer.usage, field))) for field, key in _TIER_FIELDS.items())
+        tier = tuple((key, name.lower()) for key, name in named if name)
         source: CostSource = answer.cost_source or "reported"
         if rates and (cost := _cost(rates.cost, tokens)) is not None:
             answer.cost_usd, source = cost, "table"
@@ -187,7 +194,7 @@ class Prices(Pricing):
         names = filter(None, (self.spec, self.model, answered))
         return next((self._table[key] for key in map(table_key, names) if key in self._table), None)
 
-    def _listed(self, answered: str | None, tier: str | None = None) -> Tariff | None:
+    def _listed(self, answered: str | None, tier: Tier = ()) -> Tariff | None:
         """An alias that has moved on to an unlisted model does not lend it the old price. A dated snapshot has it."""
         if not (self.price_list and self.model):
             return None
@@ -206,13 +213,12 @@ def _cost(tariff: Tariff | None, tokens: Tokens | None) -> float | None:
 
 
 @lru_cache(maxsize=256)
-def _list_tariff(provider: str, model: str, tier: str | None) -> Tariff | None:
+def _list_tariff(provider: str, model: str, tier: Tier) -> Tariff | None:
     from genai_prices import Usage, calc_price
 
     def tariff(tokens: Tokens) -> float:
         usage = Usage(**{f"{kind}_tokens": count or 0 for kind, count in tokens._asdict().items()})
-        context = {"service_tier": tier} if tier else None
-        return float(calc_price(usage, model, provider_id=provider, price_context=context).total_price)
+        return float(calc_price(usage, model, provider_id=provider, price_context=dict(tier)).total_price)
 
     try:
         # A listed model may have no rates at all, which is not the same as free.

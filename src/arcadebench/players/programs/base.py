@@ -63,13 +63,13 @@ class Program(Player):
         self.pricing = Prices(self.spec, options.prices, model, self.price_list)
         self.image_tokens = IMAGE_TOKENS[self.price_list]
         path = shutil.which(name)
-        if path is None:
+        if path is None and not options.estimating:
             raise BadInput(f"{name} is not on PATH. Install it with `npm install -g {package}`, and log in.")
         self.model = model
         self.options = options
         self.name = name
         self.environment = {variable: value for variable, value in os.environ.items() if _PASSED_ON.fullmatch(variable)}
-        self._path = str(Path(path).absolute())
+        self._path = str(Path(path or name).absolute())
         self._running: dict[asyncio.Task[Output], asyncio.StreamWriter] = {}
 
     @staticmethod

@@ -34,7 +34,7 @@ _SETTINGS = {
 
 class ClaudeCode(Program):
     price_list = "anthropic"
-    may_report_cost = True
+    may_report_cost = caches_system = True
 
     def __init__(self, kind: str, model: str, options: RunOptions) -> None:
         options.check_effort(f"{kind}:", EFFORTS)

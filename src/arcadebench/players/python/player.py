@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import ExitStack
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -21,6 +22,7 @@ from arcadebench.players.child.pipes import describe
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, parse_json, read_answer
 from arcadebench.players.pricing.prices import Prices
 from arcadebench.players.python.fingerprint import Fingerprint, code_fingerprint
+from arcadebench.players.python.loop_time import charging, following_tasks
 from arcadebench.players.python.old_fingerprint import OldFingerprint
 from arcadebench.util.text import excerpt
 
@@ -163,9 +165,18 @@ class FunctionPlayer(PythonPlayer):
         self.fingerprint, self.attributes = found.digest, found.other_attributes
         self.earlier_fingerprints = OldFingerprint(function).digest, code_fingerprint(function)
         self._function, self._threads = function, Threads()
+        self._opened = ExitStack()
+
+    async def open(self) -> None:
+        await super().open()
+        self._opened.callback(self._threads.close)
+        self._opened.enter_context(following_tasks())
 
     async def close(self) -> None:
-        self._threads.close()
+        self._opened.close()
+
+    def _charge(self, seconds: float) -> None:
+        self.blocked_s += seconds
 
     async def call(self, request: Request, number: int) -> bytes:
         def work() -> Any:
@@ -176,7 +187,7 @@ class FunctionPlayer(PythonPlayer):
 
         try:
             returned = work() if inspect.iscoroutinefunction(self._function) else await in_thread(self._threads, work)
-            return as_json(await returned if inspect.isawaitable(returned) else returned)
+            return as_json(await charging(returned, self._charge) if inspect.isawaitable(returned) else returned)
         except Exception as error:
             raise Transient(f"The function raised {excerpt(describe(error))}") from None
 

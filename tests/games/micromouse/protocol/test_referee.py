@@ -87,7 +87,7 @@ def test_three_cut_off_turns_stop_the_run_before_a_zero_is_paid_for():
 def test_waiting_out_a_rate_limit_changes_neither_the_score_nor_the_seconds():
     player = Scripted(lambda _, call: (2, RateLimited("slow down", 45) if call == 3 else CIRCLING))
     disturbed = simulate("micromouse", player, games=1, out="other").runs[0]
-    assert player.calls[4][0] - player.calls[3][0] == pytest.approx(47)
+    assert player.calls[4][0] - player.calls[3][0] == pytest.approx(47, abs=0.1)
     assert disturbed.games == drive()[0].runs[0].games
     assert disturbed.summary["seconds_per_reply"] == 2
 

@@ -58,7 +58,7 @@ def test_a_hold_a_stall_and_a_restart_change_nothing(timing):
     assert drive(interrupted, **timing)[0].stop
     _, calls = drive(lambda _: (1, STOPPING), **timing)
     assert game()["tape"] == game("unbroken")["tape"] and len(calls) < len(game()["replies"]) - 5
-    assert load("run").games[0]["held"] == ("clock" in timing)
+    assert load("run").games[0]["held"] == (2 if "clock" in timing else 0)  # the rate limit, and the spent credit
 
 
 def test_a_fixed_latency_never_waits():

@@ -3,6 +3,8 @@
 import asyncio
 import itertools
 import math
+import statistics
+from collections import deque
 from collections.abc import Iterator
 
 from msgspec.structs import asdict
@@ -20,9 +22,9 @@ from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
 from arcadebench.games.micromouse.protocol.system import REQUEST_GAP
 from arcadebench.games.micromouse.protocol.turns import clock_limit, reply_limit
 from arcadebench.games.micromouse.recording import Claim, Exchange, MouseRecording
-from arcadebench.games.micromouse.scoring import MOST_HELD
-from arcadebench.games.realtime.holds import HeldShare, Holds, LagWatch, Lanes, in_a_lane
+from arcadebench.games.realtime.holds import Holds, LagWatch, Lanes, in_a_lane
 from arcadebench.games.realtime.warmup import WarmUp
+from arcadebench.games.sight import check_sight
 from arcadebench.games.unreadable import FirstReplies
 from arcadebench.util.text import duration
 
@@ -81,8 +83,26 @@ class MouseReferee(Referee[Track, MouseRecording]):
         return (self.rulebook.request(self.rulebook.start(track)) for track in boards)
 
     async def warm_up(self, client: ModelClient) -> int:
+        if self.needs_sight_check:
+            request = next(self.practice_requests())
+            await check_sight(client, self.context, request, await client.practise(request, paused=True), paused=True)
+        return self.usual_parallel
+
+    @property
+    def needs_sight_check(self) -> bool:
+        return self.context.mode.images and self.context.player.may_drop_images
+
+    @property
+    def usual_parallel(self) -> int:
         """A local server often has one slot, and its queue would count as seconds per reply."""
         return self.context.parallel or (1 if self.context.player.route == "local" else 4)
+
+    def practice_requests(self) -> Iterator[Prompt]:
+        for seed in itertools.count():
+            maze = next(candidates(DAILY, f"warm-up/{seed}"))
+            yield self.rulebook.request(
+                self.rulebook.start(Track("", DAILY, "", None, maze, 20 * STEPS_PER_SECOND, 0, ()))
+            )
 
     def outlook(self, boards: list[Track], parallel: int) -> str:
         least, most = map(sum, zip(*(reply_range(self.context.mode, track) for track in boards), strict=True))
@@ -121,7 +141,7 @@ class MouseReferee(Referee[Track, MouseRecording]):
         is_cut_off = sum(turn.stop == "length" for turn in last) * 2 >= len(last) and not any(
             turn.reading.segments for turn in last
         )
-        if new >= MOST_CUT_OFF_REPLIES and is_cut_off and not run.end and not self.context.options.get("insist"):
+        if new >= MOST_CUT_OFF_REPLIES and is_cut_off and not run.end and not self.context.insist:
             raise Stopped(
                 "The token limit keeps cutting the replies off, so nothing is driven. "
                 "Raise --max-tokens (and a local server's context), or lower --effort."
@@ -134,8 +154,8 @@ class WallClockReferee(MouseReferee):
     def __init__(self, context: RefereeContext) -> None:
         super().__init__(context)
         self._time = asyncio.get_running_loop().time
-        self._lag = LagWatch()
-        self._held = HeldShare(context.tell, "requests", MOST_HELD)
+        self._lag = LagWatch(context.player)
+        self._latencies_ms: deque[float] = deque(maxlen=200)  # of replies that were not held
         self._lanes = Lanes(1)
 
     def close(self) -> None:
@@ -143,35 +163,28 @@ class WallClockReferee(MouseReferee):
 
     async def warm_up(self, client: ModelClient) -> int:
         """One request loads the model and shows that it takes pictures. A quick, free one is timed too."""
-        context, requests = self.context, self._practice_requests()
+        context, requests = self.context, self.practice_requests()
         warm_up = WarmUp(client, context, requests)
-        is_quick = (await warm_up.first_answer(next(requests))).latency_ms < _QUICK_MS
-        parallel = await super().warm_up(client)
+        answer = await warm_up.first_answer(request := next(requests))
+        if self.needs_sight_check:
+            await check_sight(client, context, request, answer, paused=False)
+        parallel, is_quick = self.usual_parallel, answer.latency_ms < _QUICK_MS
         if is_quick and not (context.parallel or context.player.paid or client.usual_cost) and context.games > 1:
             parallel = await warm_up.most_at_once(await warm_up.latencies_ms())
         self._lanes = Lanes(parallel := min(parallel, context.games))
         await context.player.keep_ready(parallel)
         return parallel
 
-    def _practice_requests(self) -> Iterator[Prompt]:
-        for seed in itertools.count():
-            maze = next(candidates(DAILY, f"warm-up/{seed}"))
-            yield self.rulebook.request(
-                self.rulebook.start(Track("", DAILY, "", None, maze, 20 * STEPS_PER_SECOND, 0, ()))
-            )
-
     def outlook(self, boards: list[Track], parallel: int) -> str:
         least_s = math.ceil(len(boards) / parallel) * sum(track.bot_time_s for track in boards) / len(boards)
         most_s = math.ceil(len(boards) / parallel) * 600
         return f"The clock runs, so this takes {duration(least_s)} to {duration(most_s)}. Keep the machine quiet."
 
-    def live(self) -> str:
-        return super().live() + self._held.live()
-
     async def play(self, board: Track, client: ModelClient, origin: Origin) -> MouseRecording:
         run, exchanges = self.rulebook.start_real_time(board), client.kept(Exchange)
         for exchange in exchanges:
             exchange.play(run)
+        self._latencies_ms += [exchange.latency_ms for exchange in exchanges if not exchange.held]
         saved, due = len(exchanges), self._time()
         async with in_a_lane(self._lanes, client) as holds:
             while not run.end:
@@ -188,7 +201,6 @@ class WallClockReferee(MouseReferee):
 
     async def _ask(self, request: Prompt, client: ModelClient, holds: Holds) -> tuple[Exchange, float]:
         """Gives the attempt that counts, and when it went out."""
-        held = False
         while True:
             sent_at, answer = self._time(), None
             try:
@@ -197,24 +209,29 @@ class WallClockReferee(MouseReferee):
             except TimeoutError:
                 pass
             except (Transient, RateLimited) as failure:
-                if self._lag.lost_since(sent_at - 1) <= _FREEZE_S and not held:
-                    self._held.count(1, failure)
-                    held = True
+                if self._lag.lost_since(sent_at - 1) <= _FREEZE_S:
+                    client.hold(failure)
                 await holds.after_failure(failure)
                 continue
             if (lost_s := self._own_delay_s(sent_at)) > _STALL_S:
                 await holds.after_stall()
                 continue
             holds.answered()
-            self._held.played += 1
             if answer:
-                answer.latency_ms = max(0.0, round(answer.latency_ms - lost_s * 1000, 2))
+                answer.latency_ms = self._charged_ms(answer.latency_ms - lost_s * 1000, held=client.held[0] > 0)
             exchange = exchange_of(self.rulebook, request.prompt, answer or self._timed_out(client))
-            exchange.held, exchange.timed_out = held, answer is None
+            (exchange.held, exchange.outage), exchange.timed_out = client.held, answer is None
             return exchange, sent_at
 
+    def _charged_ms(self, latency_ms: float, *, held: bool) -> float:
+        """A held reply may have been thought out during the hold, so it is never quicker than the usual one."""
+        if not held:
+            self._latencies_ms.append(latency_ms)
+        usual_ms = statistics.median(self._latencies_ms) if held and self._latencies_ms else 0.0
+        return round(max(0.0, latency_ms, usual_ms), 2)
+
     def _timed_out(self, client: ModelClient) -> Answer:
-        cost = client.usual_cost
+        cost = client.abandoned_cost
         return Answer(
             latency_ms=self.context.timeout_s * 1000, cost_usd=cost, cost_source=None if cost is None else "estimated"
         )
