@@ -130,3 +130,14 @@ def test_memorising_the_public_games_shows_as_a_gap_and_flood_shows_none(cli):
     )
     assert not memorised["paired"] and memorised["interval"][0] > 40
     assert honest["interval"][0] < 0 < honest["interval"][1]
+
+
+def test_many_runs_get_one_table_and_progress(succeed, monkeypatch):
+    monkeypatch.setattr("arcadebench.util.terminal._PROGRESS_EVERY_S", 0)
+    for name, player in zip("ABCDEF", ["random"] * 4 + ["greedy"] * 2, strict=True):
+        succeed("run", "snake", f"baseline/{player}", "--games", 6, "--name", name)
+    printed = succeed("compare")
+    rows = [line.split() for line in printed.out.splitlines() if "±" in line]
+    assert [row[-3:] for row in rows[::2]] == [["3-6", "2", "-"], ["-", "4-6", "1-2"], ["3-4,", "6", "1-2"]]
+    assert "36 games" in printed.err and "15 of 15 pairs" in printed.err
+    assert len(succeed("compare", "--json").json["pairs"]) == 15

@@ -289,7 +289,7 @@ def test_openrouter_asks_only_anthropic_to_cache_the_system_text(server, spec, c
             apis.ANTHROPIC_USAGE,
             {"speed": "fast"},
         ),
-        ("google:gemini-3.8-flash", credentials.GOOGLE, apis.generated, apis.GOOGLE_USAGE, {"serviceTier": "PRIORITY"}),
+        ("google:gemini-4-argon", credentials.GOOGLE, apis.generated, apis.GOOGLE_USAGE, {"serviceTier": "PRIORITY"}),
     ],
 )
 def test_a_fast_tier_has_its_own_price(server, monkeypatch, spec, service, says, usage, tier):

@@ -5,7 +5,7 @@ from typing import Any
 
 from arcadebench.contract.records import Spend
 from arcadebench.contract.tables import Column, Summary, Table
-from arcadebench.leaderboard.compare import Comparison, modes_table
+from arcadebench.leaderboard.compare import Comparison, modes_table, standings
 from arcadebench.leaderboard.ranking import (
     REPORTED,
     Row,
@@ -20,6 +20,7 @@ from arcadebench.util.terminal import print_table, say
 from arcadebench.util.text import count, dollars, excerpt
 
 _MOST_PAIRS_IN_FULL = 3
+_MOST_PAIRS_IN_WORDS = 10
 
 
 def print_leaderboard(title: str, rows: Sequence[Row]) -> None:
@@ -91,10 +92,15 @@ def print_runs(runs: Sequence[Run], games: Sequence[int]) -> None:
 
 
 def print_comparisons(runs: Sequence[Run], pairs: Sequence[Comparison]) -> None:
-    say(" and ".join(dict.fromkeys(run.game.heading(run.mode) for run in runs)) + "\n")
-    _print_runs_briefly(runs)
-    for pair in pairs:
-        _print_comparison(pair, runs[0].scorer.unit, in_full=len(pairs) <= _MOST_PAIRS_IN_FULL)
+    say(" and ".join(dict.fromkeys(run.game.heading(run.mode) for run in runs)))
+    if len(pairs) > _MOST_PAIRS_IN_WORDS:
+        print_game_table(standings(runs, pairs))
+        say("\nFor a pair's gap, interval and cautions, name its two runs, or add --json.")
+    else:
+        say()
+        _print_runs_briefly(runs)
+        for pair in pairs:
+            _print_comparison(pair, runs[0].scorer.unit, in_full=len(pairs) <= _MOST_PAIRS_IN_FULL)
     if len(pairs) > 1:
         say(f"\nEach of these {len(pairs)} verdicts has its own 5% risk of calling equal players different.")
     say()

@@ -1,5 +1,6 @@
 """`compare`, `submit`, `export` and `site`."""
 
+import math
 import re
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ import typer
 
 from arcadebench.cli.shared import AsJson, Paths, PeopleFile, exit_if_any
 from arcadebench.errors import BadInput
-from arcadebench.util.terminal import print_json, remark, say
+from arcadebench.util.terminal import Tally, print_json, remark, say
 from arcadebench.util.text import count, excerpt
 
 _STEPS = """\
@@ -34,23 +35,30 @@ def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson
     from arcadebench.store.discovery import Found, find_runs, paths_or_default, run_paths
     from arcadebench.store.load import load_run
     from arcadebench.store.medians import Scorers
+    from arcadebench.store.recordings import Verified, verify_recording
 
     scorers, paths = Scorers(people_file), paths_or_default(paths)
-    with Cache() as cache:
-        if all(list(run_paths(path)) == [path] for path in paths):  # each names one run
-            found = Found([load_run(path, scorers, read=cache.read) for path in paths])
-            groups, alone = [found.runs], []
-        else:
-            found = find_runs(paths, scorers, read=cache.read)
-            groups = comparable_groups(found.runs)
-            groups, alone = [runs for runs in groups if runs[1:]], [runs[0] for runs in groups if not runs[1:]]
+    cache, verified = Cache(), Tally("Verified {} games so far.")
+
+    def read(path: Path) -> Verified:
+        """Adding to the cache would take as long as replaying a short game."""
+        return verified.count(cache.recall(path) or verify_recording(path))
+
+    if all(list(run_paths(path)) == [path] for path in paths):  # each names one run
+        found = Found([load_run(path, scorers, read=read) for path in paths])
+        groups, alone = [found.runs], []
+    else:
+        found = find_runs(paths, scorers, read=read)
+        groups = comparable_groups(found.runs)
+        groups, alone = [runs for runs in groups if runs[1:]], [runs[0] for runs in groups if not runs[1:]]
     if not groups:
         exit_if_any(found.errors)
         raise BadInput(
             f"There are no two runs of one game, mode and suite in {', '.join(map(str, paths))}. "
             "To compare across modes or suites, name each run."
         )
-    compared = [(runs, compare_runs(runs)) for runs in groups]
+    tally = Tally(f"Compared {{}} of {sum(math.comb(len(runs), 2) for runs in groups):,} pairs.")
+    compared = [(runs, list(map(tally.count, compare_runs(runs)))) for runs in groups]
     if as_json:
         listed = [{"run": run.path, "name": run.name, "summary": run.summary} for runs in groups for run in runs]
         pairs = [pair for _, pairs in compared for pair in pairs]

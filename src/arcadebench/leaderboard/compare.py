@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,7 +60,8 @@ def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
     return list(groups.values())
 
 
-def compare_runs(runs: Sequence[Run]) -> list[Comparison]:
+def compare_runs(runs: Sequence[Run]) -> Iterator[Comparison]:
+    """Every pair."""
     if len(runs) < 2:
         raise BadInput("Name two runs or more to compare.")
     for run in runs:
@@ -69,10 +70,35 @@ def compare_runs(runs: Sequence[Run]) -> list[Comparison]:
         if (run.game, run.identity.rules_version) != (runs[0].game, runs[0].identity.rules_version):
             raise BadInput(f"{run.path} and {runs[0].path} are of different games, or versions of the rules.")
     named = zip(runs, _names(runs), strict=True)
-    return [
-        _compare(first, second, names=(one, other))
-        for (first, one), (second, other) in itertools.combinations(named, 2)
-    ]
+    for (first, one), (second, other) in itertools.combinations(named, 2):
+        yield _compare(first, second, names=(one, other))
+
+
+def standings(runs: Sequence[Run], pairs: Sequence[Comparison]) -> Table:
+    """Many verdicts in one table, best first."""
+    named = sorted(zip(runs, _names(runs), strict=True), key=lambda each: each[0].scorer.merit(each[0].summary))[::-1]
+    places = {name: place for place, (_, name) in enumerate(named, 1)}
+    headline, rows = runs[0].scorer.columns()[0], []
+    for place, (run, name) in enumerate(named, 1):
+        own = {
+            pair.second if pair.first == name else pair.first: pair.better
+            for pair in pairs
+            if name in (pair.first, pair.second)
+        }
+        sides = (
+            [places[other] for other, better in own.items() if better == name],
+            [places[other] for other, better in own.items() if better is None],
+            [places[other] for other, better in own.items() if better == other],
+        )
+        rows.append([str(place), name, str(len(run.played)), headline.text(run.summary), *map(_in_ranges, sides)])
+    headings = ["No.", "Player", "Games", headline.heading, "Better than", "No clear difference", "Worse than"]
+    return Table("Each player against the others, by their numbers", headings, rows, labels=2)
+
+
+def _in_ranges(numbers: Sequence[int]) -> str:
+    stretches = itertools.groupby(enumerate(sorted(numbers)), lambda each: each[1] - each[0])
+    ends = [[number for _, number in stretch] for _, stretch in stretches]
+    return ", ".join(f"{each[0]}-{each[-1]}" if each[1:] else str(each[0]) for each in ends) or "-"
 
 
 def _names(runs: Sequence[Run]) -> list[str]:
@@ -128,8 +154,11 @@ def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
         cautions=[*_cautions(first, second, paired=paired), *unseen],
         across_modes=[
             {"name": first.name if first.name == second.name else " and ".join(names), **row}
-            for row in across_modes([first, second])
-            if first.name == second.name or first.mode.family != second.mode.family
+            for row in (
+                across_modes([first, second])
+                if first.name == second.name or first.mode.family != second.mode.family
+                else ()
+            )
         ],
     )
 
@@ -139,12 +168,12 @@ def _on_shared_boards(first: Run, second: Run) -> tuple[list[Result], list[Resul
     ours, theirs = by_board(first.results), by_board(second.results)
     ones: list[Result] = []
     others: list[Result] = []
+    # A reference player always plays a board alike, so its one game stands for any number.
+    models = [boards for run, boards in ((first, ours), (second, theirs)) if not run.identity.reference]
     for board in filter(theirs.__contains__, ours):
-        # A reference player always plays a board alike, so its one game stands for any number.
-        sides = (first, ours[board]), (second, theirs[board])
-        repeats = min((len(games) for run, games in sides if not run.identity.reference), default=1)
-        for kept, (_, games) in zip((ones, others), sides, strict=True):
-            kept.extend(itertools.islice(itertools.cycle(games), repeats))
+        repeats = min([len(boards[board]) for boards in models] or [1])
+        ones += (ours[board] * repeats)[:repeats]
+        others += (theirs[board] * repeats)[:repeats]
     return ones, others
 
 

@@ -2,8 +2,6 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 
 import msgspec
 from msgspec.structs import replace
@@ -25,21 +23,18 @@ from arcadebench.contract.player import (
     Transient,
 )
 from arcadebench.contract.records import Spend
-from arcadebench.contract.referee import A, Postponed, RefereeContext, Stopped
+from arcadebench.contract.referee import A, Postponed, Stopped
 from arcadebench.players.http.errors import image_refusal
-from arcadebench.runner.budget import Meter
-from arcadebench.runner.held import HeldShare
 from arcadebench.runner.retries import Backoff, Retried
+from arcadebench.runner.shared_client import SharedClient, now_s
 from arcadebench.store.journal import Journal, Line
 from arcadebench.store.recordings import MAX_RECORDING_BYTES
-from arcadebench.store.writer import RunFolder
 from arcadebench.util.text import duration, excerpt, redact
 
 MOST_FAULTS_IN_A_ROW = 5
 SLOW_START_S = 300
 # The rest of a recording, prompts and all, must fit beside the answers.
 MAX_JOURNAL_BYTES = MAX_RECORDING_BYTES * 7 // 8
-_MOST_HOSTS = 50
 _FREE = Spend()
 _MOST_UNSYNCED_MS = 1000  # of free answers in one game
 
@@ -68,74 +63,6 @@ async def call(player: Player, request: Request, reader_version: int, *, paused:
     if isinstance(request, Question) and player.adapted:
         answer.choice = read_option(request.options, answer, reader_version)
     return answer
-
-
-@dataclass
-class SharedClient:
-    """What the clients of all of one player's games share."""
-
-    context: RefereeContext
-    folder: RunFolder
-    meter: Meter
-    held: HeldShare
-    faults_in_a_row: int = 0
-    probe: tuple[Request, bool] | None = None  # a request that it has answered, if any, and whether it was paused
-    _outages: int = 0
-    _outage_began: float | None = None
-    _alone: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _answered_when_paused: set[bool] = field(default_factory=set)
-    _quiet_until: float = 0.0
-
-    def __post_init__(self) -> None:
-        if self.context.player.form is not None:
-            self.context.player.form = dict(self.folder.manifest.form)
-
-    async def in_turn(self, asking: Callable[[], Awaitable[Answer]], *, paused: bool) -> Answer:
-        """Requests go one at a time until an answer shows the form that the server takes, paused and timed apart."""
-        if self.context.player.form is not None and paused not in self._answered_when_paused:
-            async with self._alone:
-                if paused not in self._answered_when_paused:
-                    answer = await asking()
-                    self._answered_when_paused.add(paused)
-                    return answer
-        return await asking()
-
-    def note_server(self, answer: Answer) -> None:
-        """Its form is kept only after an answer, since one that brought none must not outlast this command."""
-        manifest, player, tell = self.folder.manifest, self.context.player, self.context.tell
-        manifest.model = manifest.model or answer.model
-        if answer.model and manifest.model and answer.model.casefold() != manifest.model.casefold():
-            raise Fatal(
-                f"The model that answers has changed from {excerpt(manifest.model)} to {excerpt(answer.model)}, "
-                "and two models cannot share a score. Use --fresh, or another --name, to start a run for the new one."
-            ).billing(answer)
-        if player.form and player.form != manifest.form:
-            manifest.form = dict(player.form)
-            tell(f"To suit the server, requests go {player.describe_form()}.")
-        if answer.host and answer.host not in manifest.hosts and len(manifest.hosts) < _MOST_HOSTS:
-            manifest.hosts += (answer.host,)
-            if manifest.hosts[1:]:
-                tell(
-                    f"Several hosts serve this model, and may differ: {excerpt(', '.join(manifest.hosts))}. "
-                    """To keep to one, add --extra-body '{"provider": {"only": ["HOST"]}}'."""
-                )
-
-    def outage(self) -> str:
-        """Names the outage under way. It ends once a request that went out after it began is answered."""
-        if self._outage_began is None:
-            self._outage_began, self._outages = _now(), self._outages + 1
-        return f"{len(self.folder.manifest.sittings)}.{self._outages}"
-
-    def note_own_answer(self, request: Request, answer: Answer, *, paused: bool) -> None:
-        self.faults_in_a_row, self.probe = 0, (request, paused)
-        if self._outage_began is not None and _now() - answer.latency_ms / 1000 >= self._outage_began - 1e-4:
-            self._outage_began = None
-
-    def tell_of_wait(self, wait_s: float, failure: Exception) -> None:
-        """Once, however many games wait for the same reason."""
-        if wait_s >= 4 and _now() >= self._quiet_until:
-            self._quiet_until = _now() + wait_s
-            self.context.tell(f"Trying again in {duration(wait_s)}: {failure}")
 
 
 class JournalClient:
@@ -290,7 +217,7 @@ class JournalClient:
     async def _paid_call(self, request: Request, *, paused: bool, saved: bool) -> Answer:
         """Whatever becomes of the request, it is counted once."""
         shared, journal, meter = self._shared, self._journal, self._shared.meter
-        estimate_usd, sent_at = meter.send(request), _now()
+        estimate_usd, sent_at = meter.send(request), now_s()
         journal.add(Line(sent=1, estimate_usd=estimate_usd))
         OPEN_CALL.set(reached := OpenCall())
         try:
@@ -298,7 +225,7 @@ class JournalClient:
             answer = await call(self._context.player, request, shared.folder.manifest.reader_version, paused=paused)
             shared.note_server(answer)
         except asyncio.CancelledError:  # providers bill a request that nobody waited for
-            self.abandoned_cost = meter.estimate(request, reached.written_chars, _now() - sent_at)
+            self.abandoned_cost = meter.estimate(request, reached.written_chars, now_s() - sent_at)
             self._settle(estimate_usd, Spend.abandoned(self.abandoned_cost))
             raise
         except BaseException as error:
@@ -328,7 +255,3 @@ class JournalClient:
     def _settle(self, estimate_usd: float | None, spend: Spend) -> None:
         self._shared.meter.settle(estimate_usd, spend)
         self._journal.add(Line(sent=-1, spend=spend))
-
-
-def _now() -> float:
-    return asyncio.get_running_loop().time()

@@ -11,10 +11,11 @@ from arcadebench.contract.player import Player
 from arcadebench.contract.records import Origin, Slot, Versions
 from arcadebench.contract.referee import Aborted, Referee, RefereeContext, Stopped
 from arcadebench.runner.budget import Budget, CapReached, Forecast, Meter
-from arcadebench.runner.client import JournalClient, SharedClient
+from arcadebench.runner.client import JournalClient
 from arcadebench.runner.entrants import PlannedRun
 from arcadebench.runner.held import HeldShare
 from arcadebench.runner.progress import Status
+from arcadebench.runner.shared_client import SharedClient
 from arcadebench.store.load import run_from
 from arcadebench.store.manifest import AttemptOutcome, now
 from arcadebench.store.medians import Scorers

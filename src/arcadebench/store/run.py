@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any, Literal
@@ -64,7 +65,7 @@ class Run:
         kept = ([played for played in games if played.result.board in boards] for games in rounds)
         return [played for games in takewhile(lambda games: len(games) == len(boards), kept) for played in games]
 
-    @property
+    @cached_property
     def mode(self) -> Mode:
         return self.game.mode_of(self.identity)
 

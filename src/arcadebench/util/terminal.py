@@ -3,14 +3,17 @@
 import json
 import shutil
 import sys
+import time
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 
 from arcadebench.util.text import printable, redact
 
+T = TypeVar("T")
 _NARROWEST_LABEL = 16
+_PROGRESS_EVERY_S = 2
 
 
 def say(text: str = "") -> None:
@@ -19,6 +22,20 @@ def say(text: str = "") -> None:
 
 def remark(text: str) -> None:
     print(printable(redact(text)), file=sys.stderr, flush=True)
+
+
+class Tally:
+    """Says now and then how far a slow job is. `words` has {} for the count."""
+
+    def __init__(self, words: str) -> None:
+        self._words, self._done, self._said_at = words, 0, time.monotonic()
+
+    def count(self, finished: T) -> T:
+        self._done += 1
+        if time.monotonic() - self._said_at >= _PROGRESS_EVERY_S:
+            self._said_at = time.monotonic()
+            remark(self._words.format(f"{self._done:,}"))
+        return finished
 
 
 def print_json(document: object) -> None:
