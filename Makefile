@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4
 # Without bytecode, every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test test-slow test-hf lint benchmarks test-clis test-model test-training test-firefox fuzz
+.PHONY: demo install test test-slow test-hf lint benchmarks test-clis test-model test-training test-sb3 test-openenv test-inspect test-firefox fuzz
 
 demo: $(INSTALLED)
 	$(BIN)/arcadebench demo
@@ -19,10 +19,10 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 test: $(INSTALLED)
-	$(PYTEST) --dist loadfile -m "not slow and not real_cli and not real_model and not real_training and not real_firefox"
+	$(PYTEST) --dist loadfile -m "not slow and not real_cli and not real_model and not real_firefox"
 
 test-slow: $(INSTALLED)
-	$(PYTEST) --dist worksteal -m "slow and not real_cli and not real_model and not real_training and not real_firefox"
+	$(PYTEST) --dist worksteal -m "slow and not real_cli and not real_model and not real_firefox"
 
 test-hf: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable ".[hf]"
@@ -45,7 +45,19 @@ test-model: $(INSTALLED)
 
 test-training: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet trl
-	$(BIN)/pytest -m real_training -s
+	$(BIN)/pytest -s tests/frameworks/test_trl.py
+
+test-sb3: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet stable-baselines3
+	$(BIN)/pytest tests/frameworks/test_sb3.py
+
+test-openenv: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet openenv
+	$(BIN)/pytest tests/frameworks/test_openenv.py
+
+test-inspect: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet inspect-ai
+	$(BIN)/pytest tests/frameworks/test_inspect.py
 
 test-firefox: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet selenium

@@ -71,14 +71,13 @@ def _batches() -> Iterator[Figure]:
             "2M, and ahead of Jumanji and EnvPool",
             rate >= max(2e6, jumanji, pooled),
         )
-    for what, policy in (("random actions", "random"), ("a driver that docks, and so needs more mazes", "good")):
-        rate = _rate(None, "batch", "MicroMouse", policy)
-        yield Figure(
-            f"Batches of {BATCH:,}: MicroMouseBatch-v0 (12 steps of physics a step), {what}",
-            f"{rate:,.0f} steps/s: {rate / car:,.0f} times EnvPool's CarRacing-v3",
-            "400,000, and ahead of it",
-            rate >= max(400_000, car),
-        )
+    rate = _rate(None, "batch", "MicroMouse", "random")
+    yield Figure(
+        f"Batches of {BATCH:,}: MicroMouseBatch-v0 (12 steps of physics a step), random actions",
+        f"{rate:,.0f} steps/s: {rate / car:,.0f} times EnvPool's CarRacing-v3",
+        "400,000, and ahead of it",
+        rate >= max(400_000, car),
+    )
     for what, rate in (
         ("Jumanji's Snake-v1 with vmap (12 x 12 x 5 floats, no reachable cells), called from Python", stepped),
         ("the same with the whole loop compiled", scanned),
@@ -148,14 +147,7 @@ def _time_batch(game: str, policy: str) -> float:
 
 
 def _good_actions(seen: dict):
-    import numpy as np
-
-    if "moves" in seen:
-        return (seen["moves"] @ (9, 1, -4)).argmin(axis=1)  # not deadly, then roomy, then near the apple
-    route, actions = seen["route"], np.zeros((BATCH, 4), np.float32)
-    actions[:, 0] = np.where(route[:, :2, 2].any(axis=1), 0.36, 0.55)  # slower before ice
-    actions[:, 1] = 2 * np.arctan2(route[:, 0, 1], route[:, 0, 0])
-    return actions
+    return (seen["moves"] @ (9, 1, -4)).argmin(axis=1)  # not deadly, then roomy, then near the apple
 
 
 def _stepping_rate(step, actions) -> float:

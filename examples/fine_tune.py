@@ -20,6 +20,7 @@ parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
 parser.add_argument("--out", default="fine-tuned")
 parser.add_argument("--steps", type=int, default=500)
 parser.add_argument("--batch", type=int, default=8, help="examples in a step")
+parser.add_argument("--learning-rate", type=float, default=1e-4)
 options = parser.parse_args()
 
 
@@ -41,7 +42,7 @@ trainer = SFTTrainer(
         max_steps=options.steps,
         per_device_train_batch_size=1,
         gradient_accumulation_steps=options.batch,
-        learning_rate=1e-4,
+        learning_rate=options.learning_rate,
         logging_steps=1,
         save_strategy="no",
         use_cpu=not gpu,

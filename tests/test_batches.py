@@ -224,6 +224,8 @@ def test_bad_actions_are_refused_and_move_nothing(game, actions, message):
 
 @both
 def test_bad_settings_are_refused(game):
+    with pytest.raises(BadInput, match="no max_episode_steps"):
+        gymnasium.make_vec(f"arcadebench/{game}Batch-v0", 2, max_episode_steps=5)
     with pytest.raises(BadInput, match="num_envs is a whole number"):
         batch(game, 0)
     envs = batch(game, 2)

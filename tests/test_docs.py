@@ -30,7 +30,6 @@ SHORTENED = {
     "arcadebench site": f"python -P {shlex.quote(few_references.__file__)} site",
     "--out runs/public": "--out runs/public --games 5",
     "--out runs/private": "--out runs/private --games 5",
-    "python examples/train_snake.py": "python examples/train_snake.py 5",
 }
 
 

@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import gymnasium
+import pyarrow.parquet as pq
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -16,6 +17,7 @@ from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.snake.engine import cell_at
 from arcadebench.training import reply_reward
 from benchmarks.training import share_ranked_first, teach
+from tests.players.asking import corridor
 from tests.test_gym import python
 
 both = pytest.mark.parametrize("game", ["Snake", "MicroMouse"])
@@ -47,7 +49,37 @@ def test_micro_mouses_reward_is_time_and_an_unreadable_reply_gets_the_least():
     replies = ["t=0.5 throttle=1\nt=0.5 throttle=1", "t=0.25 brake=1", "t=0.5 brake=1\nt=0.5 brake=1", "Forwards!"]
     onwards, *others = reply_reward(replies, [first_state("MicroMouse")] * 4)
     assert abs(onwards) < 0.3
-    assert others == pytest.approx([-0.25, -1, -10])
+    assert others == pytest.approx([-1 / 1.5, -1, -10])
+
+
+def test_replies_too_short_to_last_a_game_are_charged_their_share_of_the_replies():
+    (short,) = reply_reward(["t=0.1 throttle=1"], [first_state("MicroMouse")])
+    assert short == pytest.approx(0.1 - 1 / 1.5, abs=0.1)
+
+
+@pytest.mark.parametrize("prompt", ["<|assistant|>\n<think>\n", [{"role": "assistant", "content": "<think>Well"}]])
+def test_a_thought_that_the_prompt_opened_and_nothing_closed_is_unreadable(prompt):
+    reply, state = '{"choice": "right"}', snake_state([(5, 0), (4, 0), (3, 0)], (9, 0))
+    prompts = [prompt, prompt, "<think></think>", [{"role": "user", "content": "<think>"}], prompt]
+    completions = [reply, f"up?</think>{reply}", reply, reply, reply]
+    assert reply_reward(completions, [state] * 4 + [None], prompts=prompts) == [-2, 1, 1, 1, None]
+
+
+@pytest.mark.parametrize("form", ["decisions", "chat", "prompts"])
+def test_an_export_can_hold_the_rewards(succeed, form):
+    succeed("run", "snake", "baseline/random", "--games", 1, "--out", "runs/a")
+    succeed("run", "micromouse", "baseline/random", "--maze", corridor(Path()), "--out", "runs/b")
+    succeed("export", "runs", "--format", "prompts", "--out", "states.jsonl")
+    succeed("export", "runs", "--format", "chat", "--out", "replies.jsonl")
+    for name in ("out.jsonl", "out.parquet"):
+        succeed("export", "runs", "--format", form, "--rewards", "--out", name)
+    rows, states, replies = (
+        list(map(json.loads, Path(f"{name}.jsonl").read_text().splitlines())) for name in ("out", "states", "replies")
+    )
+    rewards = reply_reward([row["messages"] for row in replies], [row["state"] for row in states])
+    assert [row["reward"] for row in rows] == pq.read_table("out.parquet")["reward"].to_pylist() == rewards
+    options = rows[0]["option_rewards"]
+    assert list(options.values()) == snake_rewards(states[0]["state"], *options) and len(set(options.values())) > 1
 
 
 def test_snakes_reward_is_the_planners_judgement():
@@ -72,7 +104,7 @@ def test_completions_are_text_or_messages_and_other_columns_are_ignored():
         (["a", "b"], ["snake {}"], "one state for each"),
         ("a", "b", "one state for each"),
         ([5], ["snake {}"], "text or a list of chat messages"),
-        (["a"], [None], "no installed game"),
+        (["a"], ["chess {}"], "no installed game"),
         (["a"], ["micromouse {"], "not a `state`"),
         (["a"], [snake_state([(1, 1), (3, 1), (4, 1)], (9, 9))], "no play leads"),
     ],

@@ -1,5 +1,6 @@
 """A reward for training language models on exported prompts, in the form that TRL's `reward_funcs` takes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,13 +11,32 @@ from arcadebench.errors import BadInput
 __all__ = ["reply_reward"]
 
 Completion = str | Sequence[Mapping[str, Any]]
+_OPEN_THOUGHT = re.compile(r"<([\w:]*(?:think|thought|reason)\w*)>(?!.*</\1>)", re.DOTALL)
+_PREFILL_CHARS = 200
 
 
-def reply_reward(completions: Sequence[Completion], state: Sequence[str], **_: Any) -> list[float]:
-    """The reward for each completion, given as text or as chat messages, in the state at the same place."""
+def reply_reward(
+    completions: Sequence[Completion], state: Sequence[str | None], *, prompts: Sequence[Any] | None = None, **_: Any
+) -> list[float | None]:
+    """The reward for each completion, given as text or as chat messages, in the state at the same place.
+
+    A row of another task, whose state is None, gets None.
+    """
     if isinstance(completions, str) or isinstance(state, str) or len(completions) != len(state):
         raise BadInput("reply_reward takes a list of completions and a list of states, with one state for each.")
-    return [_reward(_text(completion), each) for completion, each in zip(completions, state, strict=True)]
+    asked = prompts if prompts is not None and len(prompts) == len(state) else [""] * len(state)
+    return [
+        None if each is None else _reward(_unless_still_thinking(_text(completion), prompt), each)
+        for completion, each, prompt in zip(completions, state, asked, strict=True)
+    ]
+
+
+def _unless_still_thinking(reply: str, prompt: Any) -> str:
+    """A prompt may end by opening the model's thinking. A completion that never closes it holds no answer."""
+    is_prefilled = isinstance(prompt, list | tuple) and prompt and prompt[-1].get("role") == "assistant"
+    ending = _text(prompt) if is_prefilled else prompt[-_PREFILL_CHARS:] if isinstance(prompt, str) else ""
+    opened = _OPEN_THOUGHT.search(ending)
+    return "" if opened and f"</{opened[1]}>" not in reply else reply
 
 
 def _text(completion: Completion) -> str:

@@ -125,12 +125,15 @@ def export(
     min_score: Annotated[
         float | None, typer.Option("--min-score", metavar="SCORE", help="Leave out games that scored less.")
     ] = None,
+    rewards: Annotated[
+        bool, typer.Option("--rewards", help="Add each played answer's reward, and each option's.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write runs' decisions as a dataset, to study or train on."""
     from arcadebench.exports import export as exporting
 
-    done = exporting.export(path, out, form, min_score)
+    done = exporting.export(path, out, form, min_score, rewards=rewards)
     if as_json:
         keys = ["games", "lines", "left_out", "public_games", *["below_min_score"] * (min_score is not None)]
         print_json({"run": done.path, "out": out, "format": form, **{key: getattr(done, key) for key in keys}})

@@ -8,6 +8,7 @@ from io import BufferedIOBase
 from typing import Any
 
 from arcadebench.contract.adapter import as_prompt, as_reply
+from arcadebench.contract.coach import Coach
 from arcadebench.contract.player import Answer, Prompt, Question
 from arcadebench.contract.replay import Decision
 from arcadebench.errors import BadInput
@@ -18,6 +19,7 @@ Images = tuple[bytes, ...]
 Write = Callable[[Row, Images], None]
 
 FORMATS = ("decisions", "chat", "prompts")
+_ANSWER_FIELDS = [name for name in Answer.__struct_fields__ if name not in ("error", "host")]  # those are the server's
 _GROUP_ROWS = 256  # held in memory, and written as one of Parquet's row groups
 _FEATURES = {"info": {"features": {"images": [{"_type": "Image"}]}}}  # tells Hugging Face datasets to decode them
 
@@ -30,7 +32,7 @@ def decision_row(verified: Verified, decision: Decision) -> Row:
         "repeat": played.origin.repeat,
         "player": played.origin.identity.label,
         "request": decision.request.body(),
-        "answer": {field: getattr(decision.answer, field) for field in Answer.__struct_fields__},
+        "answer": {field: getattr(decision.answer, field) for field in _ANSWER_FIELDS},
         "played": decision.played,
         "outcome": decision.outcome,
         "final_score": played.result.score,
@@ -39,10 +41,22 @@ def decision_row(verified: Verified, decision: Decision) -> Row:
 
 def chat_row(decision: Decision) -> Row | None:
     """A decision that was late or unreadable is no example to learn from."""
-    if decision.played is None:
-        return None
-    reply = as_reply(decision.played) if isinstance(decision.request, Question) else decision.played
-    return {"messages": [*_messages(decision), {"role": "assistant", "content": reply}]}
+    reply = _played_reply(decision)
+    return None if reply is None else {"messages": [*_messages(decision), {"role": "assistant", "content": reply}]}
+
+
+def reward_columns(decision: Decision, coach: Coach, state: str) -> Row:
+    reply, request = _played_reply(decision), decision.request
+    row: Row = {"reward": None if reply is None else coach.reward(state, reply)}
+    if isinstance(request, Question):
+        row["option_rewards"] = {option: coach.reward(state, as_reply(option)) for option in request.options}
+    return row
+
+
+def _played_reply(decision: Decision) -> str | None:
+    return decision.played and (
+        as_reply(decision.played) if isinstance(decision.request, Question) else decision.played
+    )
 
 
 def prompt_row(decision: Decision, state: str) -> Row:
@@ -59,7 +73,7 @@ def _messages(decision: Decision) -> list[dict[str, str]]:
 
 
 @contextmanager
-def json_lines(file: BufferedIOBase, form: str) -> Iterator[Write]:
+def json_lines(file: BufferedIOBase, form: str, rewards: bool) -> Iterator[Write]:
     def write(row: Row, images: Images) -> None:
         if images:
             row = row | {"images": [f"data:image/png;base64,{base64.b64encode(png).decode()}" for png in images]}
@@ -70,14 +84,14 @@ def json_lines(file: BufferedIOBase, form: str) -> Iterator[Write]:
 
 
 @contextmanager
-def parquet(file: BufferedIOBase, form: str) -> Iterator[Write]:
+def parquet(file: BufferedIOBase, form: str, rewards: bool) -> Iterator[Write]:
     """A format has one schema for all games and runs, so what differs between them is stored as JSON text."""
     try:
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ModuleNotFoundError:
         raise BadInput('Parquet needs pyarrow. In the arcadebench checkout, run: pip install ".[parquet]"') from None
-    schema, group = _schema(pa, form), list[Row]()
+    schema, group = _schema(pa, form, rewards), list[Row]()
 
     def flush() -> None:
         if group:
@@ -85,6 +99,7 @@ def parquet(file: BufferedIOBase, form: str) -> Iterator[Write]:
             group.clear()
 
     def write(row: Row, images: Images) -> None:
+        row = row | ({"option_rewards": _json(row["option_rewards"])} if "option_rewards" in row else {})
         group.append(
             (_flat_decision(row) if form == "decisions" else row) | {"images": [{"bytes": png} for png in images]}
         )
@@ -96,10 +111,10 @@ def parquet(file: BufferedIOBase, form: str) -> Iterator[Write]:
         flush()
 
 
-def _schema(pa: Any, form: str) -> Any:
+def _schema(pa: Any, form: str, rewards: bool) -> Any:
     text, number = pa.string(), pa.float64()
     messages = pa.list_(pa.struct({"role": text, "content": text}))
-    answer = dict.fromkeys(Answer.__struct_fields__, text) | {"cost_usd": number, "latency_ms": number}
+    answer = dict.fromkeys(_ANSWER_FIELDS, text) | {"cost_usd": number, "latency_ms": number}
     columns = {
         "decisions": {
             **dict.fromkeys(("game", "board"), text),
@@ -114,7 +129,8 @@ def _schema(pa: Any, form: str) -> Any:
         "prompts": {"prompt": messages, "state": text},
     }
     images = pa.list_(pa.struct({"bytes": pa.binary(), "path": text}))
-    return pa.schema(columns[form] | {"images": images}, metadata={"huggingface": _json(_FEATURES)})
+    more = {"reward": number, "option_rewards": text} if rewards else {}
+    return pa.schema(columns[form] | more | {"images": images}, metadata={"huggingface": _json(_FEATURES)})
 
 
 def _flat_decision(row: Row) -> Row:

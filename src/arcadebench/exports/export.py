@@ -1,5 +1,6 @@
 """Writes the decisions of verified runs as a dataset."""
 
+import itertools
 import math
 import os
 from collections.abc import Iterator
@@ -33,7 +34,7 @@ class Exported:
     passed_over: dict[Path, str] = field(default_factory=dict)  # the runs that have nothing to export, and why
 
 
-def export(path: Path, out: Path, form: str, min_score: float | None = None) -> Exported:
+def export(path: Path, out: Path, form: str, min_score: float | None = None, *, rewards: bool = False) -> Exported:
     """One recording is in memory at a time, and `out` appears only once every run has verified."""
     if form not in FORMATS:
         raise BadInput(f"There is no format '{excerpt(form, 40)}'. --format takes {' or '.join(FORMATS)}.")
@@ -43,8 +44,8 @@ def export(path: Path, out: Path, form: str, min_score: float | None = None) -> 
     writer = datasets.parquet if out.suffix.lower() == ".parquet" else datasets.json_lines
     done = Exported(path.parent if path.name == MANIFEST else path)
     try:
-        with whole_file(out) as file, writer(file, form) as write:
-            exporter = _Exporter(done, write, form, min_score)
+        with whole_file(out) as file, writer(file, form, rewards) as write:
+            exporter = _Exporter(done, write, form, min_score, rewards)
             for place in run_paths(path):
                 exporter.add_run(place)
             if not done.lines:
@@ -60,6 +61,7 @@ class _Exporter:
     write: Write
     form: str
     min_score: float | None
+    rewards: bool
     seen: set[tuple[str, Slot]] = field(default_factory=set)  # a submitted run lies in two folders
 
     def add_run(self, place: Path) -> None:
@@ -82,7 +84,7 @@ class _Exporter:
             return None
         before = done.lines + done.left_out
         try:
-            for decision, row in _rows(verified, self.form):
+            for decision, row in _rows(verified, self.form, self.rewards):
                 if row:
                     self.write(row, datasets.images_of(decision))
                     done.lines += 1
@@ -98,16 +100,20 @@ class _Exporter:
         return None
 
 
-def _rows(verified: Verified, form: str) -> Iterator[tuple[Decision, Row | None]]:
-    game, decisions = verified.game, verified.replay.decisions()
-    if form != "prompts":
-        for decision in decisions:
-            yield decision, datasets.chat_row(decision) if form == "chat" else datasets.decision_row(verified, decision)
-    elif coach := game.coach():
-        for state, decision in zip(coach.states(verified.replay), decisions, strict=True):
-            yield decision, datasets.prompt_row(decision, named_state(game.name, state))
-    else:
-        raise NoReward(f"is a run of {game.title}, which has no reward, and so no prompts to export.")
+def _rows(verified: Verified, form: str, rewards: bool) -> Iterator[tuple[Decision, Row | None]]:
+    game, coach = verified.game, verified.game.coach()
+    states: Iterator[str] = itertools.repeat("")
+    if rewards or form == "prompts":
+        if coach is None:
+            raise NoReward(f"is a run of {game.title}, which has no reward, and so no prompts or rewards to export.")
+        states = coach.states(verified.replay)
+    for state, decision in zip(states, verified.replay.decisions(), strict=False):
+        row: Row | None
+        if form == "prompts":
+            row = datasets.prompt_row(decision, named_state(game.name, state))
+        else:
+            row = datasets.chat_row(decision) if form == "chat" else datasets.decision_row(verified, decision)
+        yield decision, row and (row | datasets.reward_columns(decision, coach, state) if coach and rewards else row)
 
 
 def _why_empty(done: Exported, min_score: float | None) -> str:

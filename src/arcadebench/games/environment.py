@@ -155,8 +155,19 @@ class GameBatch(VectorEnv[Observation, Any, Array], ABC):
     """
 
     def __init__(
-        self, num_envs: int, observations: spaces.Dict, actions: spaces.Space[Any], copy: bool, render_mode: str | None
+        self,
+        num_envs: int,
+        observations: spaces.Dict,
+        actions: spaces.Space[Any],
+        copy: bool,
+        render_mode: str | None,
+        max_episode_steps: int | None,
     ) -> None:
+        if max_episode_steps is not None:
+            raise BadInput(
+                "A batch takes no max_episode_steps: its games end by the benchmark's own limits. "
+                "For shorter episodes, give it to make_vec with a single environment's name."
+            )
         if not isinstance(num_envs, int | np.integer) or num_envs < 1:
             raise BadInput(f"num_envs is a whole number from 1 up, not {num_envs!r:.40}.")
         self.num_envs = int(num_envs)

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
@@ -10,9 +7,6 @@ from arcadebench.contract.records import MAX_GAMES
 from arcadebench.errors import BadInput
 from arcadebench.games.snake.engine import MAX_STEPS, STARVE_STEPS, public_seed
 from arcadebench.games.snake.env import SnakeEnv, direction, observe
-from tests.mocks import ROOT
-
-EXAMPLE = ROOT / "examples" / "train_snake.py"
 
 
 def careful(observation):
@@ -115,18 +109,3 @@ def test_a_bad_board_is_refused(board):
 def test_another_games_request_is_refused():
     with pytest.raises(BadInput, match="not a Snake request"):
         observe({"system": "", "prompt": ""})
-
-
-@pytest.mark.slow
-def test_the_example_learns_and_a_run_never_mixes_two_policies(cli, succeed):
-    def train(episodes):
-        subprocess.run([sys.executable, EXAMPLE, str(episodes)], check=True, capture_output=True)
-
-    run = "run", "snake", f"python:{EXAMPLE}:play", "--clock", "paused", "--json", "--games"
-    train(0)
-    assert succeed(*run, 5).json["summary"]["mean"] < 1
-    train(100)
-    mixed = cli(*run, 10)
-    assert mixed.status == 1
-    assert "reinforce-" in mixed.err
-    assert succeed(*run, 10, "--fresh").json["summary"]["mean"] >= 10

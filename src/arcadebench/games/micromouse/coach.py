@@ -10,10 +10,10 @@ import msgspec
 from arcadebench.contract.coach import Coach, NoReward
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.maze import Maze
-from arcadebench.games.micromouse.engine.physics import State, cell_at, keep_clear
+from arcadebench.games.micromouse.engine.physics import State, cell_at, docked, keep_clear
 from arcadebench.games.micromouse.engine.tape import Drive
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
-from arcadebench.games.micromouse.protocol.turns import Turn
+from arcadebench.games.micromouse.protocol.turns import REPLIES_PER_SECOND, Turn
 from arcadebench.games.micromouse.review import MouseReplay
 
 UNREADABLE = -10.0
@@ -47,7 +47,9 @@ class MouseCoach(Coach):
             n for steps, controls in segments for n in (steps, controls.throttle, controls.steer, controls.switches)
         ]
         after, driven = play(robot, maze.packed, maze.width, array("q", holds))
-        gained: float = time_to_go(maze, robot) - time_to_go(maze, after) - driven / c.STEPS_PER_SECOND
+        # The replies run out too, so each one before the dock spends at least its share of the clock.
+        least_s = 0.0 if docked(after, maze.packed, maze.width) else 1 / REPLIES_PER_SECOND
+        gained: float = time_to_go(maze, robot) - time_to_go(maze, after) - max(driven / c.STEPS_PER_SECOND, least_s)
         return max(gained, WORST_READABLE)
 
 

@@ -25,8 +25,12 @@ class SnakeBatch(GameBatch):
 
     metadata = env.SnakeEnv.metadata
 
-    def __init__(self, num_envs: int = 1, copy: bool = True, render_mode: str | None = None) -> None:
-        super().__init__(num_envs, env.observation_space(), spaces.Discrete(len(MOVES)), copy, render_mode)
+    def __init__(
+        self, num_envs: int = 1, copy: bool = True, render_mode: str | None = None, max_episode_steps: int | None = None
+    ) -> None:
+        super().__init__(
+            num_envs, env.observation_space(), spaces.Discrete(len(MOVES)), copy, render_mode, max_episode_steps
+        )
         walls = self._arrays["board"][:, 0]
         walls[:, [0, -1]] = walls[:, :, [0, -1]] = 1
         self._games = np.zeros(self.num_envs, kernels.GAME)

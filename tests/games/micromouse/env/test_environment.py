@@ -1,15 +1,17 @@
+import hashlib
 import math
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import arcadebench
 from arcadebench.errors import BadInput
 from arcadebench.games.micromouse.drivers import bot
 from arcadebench.games.micromouse.engine.maze import PADS, beside
-from arcadebench.games.micromouse.env import episodes
+from arcadebench.games.micromouse.engine.tape import start_state
+from arcadebench.games.micromouse.env import boards
 from arcadebench.games.micromouse.env.environment import MicroMouseEnv
-from arcadebench.games.micromouse.env.episodes import practice_clock, practice_mazes
 from arcadebench.games.micromouse.env.observation import SIGHT
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS, candidates
@@ -91,10 +93,10 @@ def test_drawing_mazes_never_waits_for_the_bot(monkeypatch):
 
 
 def test_a_public_maze_is_passed_over_even_when_mirrored(monkeypatch):
-    mirrored = episodes._views(load_set()[5].maze)[3]
+    mirrored = boards.views(load_set()[5].maze)[3].maze
     fresh = next(candidates("daily", 1))
-    monkeypatch.setattr(episodes, "candidates", lambda *_: iter([load_set()[0].maze, mirrored, fresh]))
-    assert practice_mazes("daily", 0)[0] == fresh
+    monkeypatch.setattr(boards, "candidates", lambda *_: iter([load_set()[0].maze, mirrored, fresh]))
+    assert boards.practice_boards("daily", 0)[0].maze == fresh
 
 
 @pytest.mark.parametrize("tier", TIERS)
@@ -105,13 +107,16 @@ def test_a_mazes_eight_views_differ_and_are_equally_long(tier):
         arrows = [(maze.distances[cell], maze.distances[beside(cell, side)]) for cell, side in pads]
         return maze.distances[maze.start], *sorted(floors), *sorted(arrows)
 
-    mazes = practice_mazes(tier, 0)
+    drawn = boards.practice_boards(tier, 0)
+    mazes = [replace(board.maze) for board in drawn]  # checked, and worked out anew
+    for board, maze in zip(drawn, mazes, strict=True):
+        assert (board.chart == boards.Board.of(maze).chart).all() and board.robot == start_state(maze)
     assert len(set(mazes)) == 8
     assert len(set(map(essence, mazes))) == 1
 
 
 def test_the_practice_clock_is_shorter_than_the_benchmarks_but_not_by_much():
-    shares = [practice_clock(track.maze) / clock_limit(track) for track in load_set()]
+    shares = [boards.Board.of(track.maze).clock / clock_limit(track) for track in load_set()]
     assert 0.55 < min(shares) <= max(shares) < 1
 
 
@@ -172,3 +177,11 @@ def test_a_bad_action_is_refused(action):
 def test_bad_settings_are_refused(arguments, board, message):
     with pytest.raises(BadInput, match=message):
         MicroMouseEnv(**arguments).reset(options={"board": board})
+
+
+def test_a_seed_draws_the_mazes_that_it_drew_in_earlier_releases():
+    drawing, random, digest = boards.Boards(None), np.random.default_rng(0), hashlib.sha256()
+    drawing.draw(random)
+    for board in (drawing.draw(random) for _ in range(800)):
+        digest.update(repr((board.text, board.clock)).encode() + board.chart.tobytes())
+    assert digest.hexdigest().startswith("1fa0cc4c11e7")

@@ -2,7 +2,8 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import pairwise
 
 import msgspec
 
@@ -15,6 +16,8 @@ MAX_SIDE = 32
 
 UP, RIGHT, DOWN, LEFT = (0, -1), (1, 0), (0, 1), (-1, 0)
 WALL_BITS = {UP: c.WALL_UP, RIGHT: c.WALL_RIGHT, DOWN: c.WALL_DOWN, LEFT: c.WALL_LEFT}
+
+_UPPER_LEFT, _LOWER_RIGHT = c.WALL_UP | c.WALL_LEFT, c.WALL_DOWN | c.WALL_RIGHT
 
 PLAIN, ICE, MUD = ".", "i", "m"
 PADS = {UP: "^", RIGHT: ">", DOWN: "v", LEFT: "<"}
@@ -38,7 +41,17 @@ def side_towards(cell: Cell, neighbour: Cell) -> Cell:
     return neighbour[0] - cell[0], neighbour[1] - cell[1]
 
 
-def distances_from(sources: Iterable[Cell], neighbours: Callable[[Cell], list[Cell]]) -> dict[Cell, int]:
+@cache  # mazes are drawn by the thousand for training
+def _open_neighbours(cell: Cell, walls: str) -> tuple[Cell, ...]:
+    return tuple(beside(cell, side) for side, bit in WALL_BITS.items() if not int(walls, 16) & bit)
+
+
+@cache
+def _cells(width: int, height: int) -> tuple[Cell, ...]:
+    return tuple((x, y) for y in range(height) for x in range(width))
+
+
+def distances_from(sources: Iterable[Cell], neighbours: Callable[[Cell], Iterable[Cell]]) -> dict[Cell, int]:
     """Moves from the nearest source, to every cell that can be reached."""
     distances = dict.fromkeys(sources, 0)
     queue = list(distances)
@@ -84,21 +97,28 @@ class Maze(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def packed(self) -> "array[int]":
         """The cells row by row, each as the bits that the physics reads."""
-        posts = set()
-        for x, y in self.cells():
-            for dx, dy in WALL_BITS:
-                if self.has_wall((x, y), (dx, dy)):
-                    posts |= {(x + (dx > 0), y + (dy > 0)), (x + (dx >= 0), y + (dy >= 0))}
+        rows, width = [[int(digit, 16) for digit in row] for row in self.walls], self.width
+        # A wall ends at each post on the edge, and at an inner one if either of two cells that meet there says so.
+        posts = [[True] * (width + 1)] * (self.height + 1)
+        for y, (above, below) in enumerate(pairwise(rows), 1):
+            inner = [
+                bool(one & _LOWER_RIGHT or other & _UPPER_LEFT) for one, other in zip(above, below[1:], strict=False)
+            ]
+            posts[y] = [True, *inner, True]
         packed = array("q")
-        for x, y in self.cells():
-            corners = sum(c.POST_UP_LEFT << n for n in range(4) if (x + n % 2, y + n // 2) in posts)
-            packed.append(int(self.walls[y][x], 16) | corners | _FLOOR_BITS[self.floors[y][x]])
+        for walls, floors, top, bottom in zip(rows, self.floors, posts, posts[1:], strict=False):
+            packed.extend(
+                walls[x]
+                | _FLOOR_BITS[floors[x]]
+                | c.POST_UP_LEFT * (top[x] + 2 * top[x + 1] + 4 * bottom[x] + 8 * bottom[x + 1])
+                for x in range(width)
+            )
         for x, y in self.docks:
             packed[y * self.width + x] |= c.DOCK
         return packed
 
     def cells(self) -> Iterator[Cell]:
-        return ((x, y) for y in range(self.height) for x in range(self.width))
+        return iter(_cells(self.width, self.height))
 
     def contains(self, cell: Cell) -> bool:
         return 0 <= cell[0] < self.width and 0 <= cell[1] < self.height
@@ -110,9 +130,9 @@ class Maze(msgspec.Struct, frozen=True, dict=True):
         """A key of FLOOR_NAMES."""
         return self.floors[cell[1]][cell[0]]
 
-    def neighbours(self, cell: Cell) -> list[Cell]:
+    def neighbours(self, cell: Cell) -> tuple[Cell, ...]:
         """The cells one move away, clockwise from up."""
-        return [beside(cell, side) for side in WALL_BITS if not self.has_wall(cell, side)]
+        return _open_neighbours(cell, self.walls[cell[1]][cell[0]])
 
     def _check_rows(self) -> None:
         if not (1 <= self.height <= MAX_SIDE and 1 <= self.width <= MAX_SIDE):
@@ -124,13 +144,12 @@ class Maze(msgspec.Struct, frozen=True, dict=True):
                 raise BadInput(f"The maze's {name} may hold only the letters {''.join(letters)}")
 
     def _check_walls(self) -> None:
-        for cell in self.cells():
-            for dx, dy in WALL_BITS:
-                other, wall = beside(cell, (dx, dy)), self.has_wall(cell, (dx, dy))
-                if not self.contains(other):
-                    if not wall:
-                        raise BadInput(f"The maze's outer wall is open at cell {cell}.")
-                elif wall != self.has_wall(other, (-dx, -dy)):
+        ways = {cell: self.neighbours(cell) for cell in self.cells()}
+        for cell, others in ways.items():
+            for other in others:
+                if other not in ways:
+                    raise BadInput(f"The maze's outer wall is open at cell {cell}.")
+                if cell not in ways[other]:
                     raise BadInput(f"The maze's cells {cell} and {other} disagree about the wall between them.")
 
     def _check_ends(self) -> None:

@@ -1,1 +1,5 @@
-"""The Gymnasium environment."""
+"""The Gymnasium environments, and the way from a policy for them to a player."""
+
+from arcadebench.games.micromouse.env.player import as_player
+
+__all__ = ["as_player"]

@@ -31,9 +31,10 @@ from arcadebench.games.micromouse.coach import state_text
 from arcadebench.games.micromouse.engine import render
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Controls
-from arcadebench.games.micromouse.env.episodes import DEFAULT_HOLD, Boards, Episodes, map_text
+from arcadebench.games.micromouse.env.boards import Boards
+from arcadebench.games.micromouse.env.episodes import DEFAULT_HOLD, Episodes, action_row, map_text
 from arcadebench.games.micromouse.env.kernels import CLOCK, DOCK
-from arcadebench.games.micromouse.env.observation import Array, observation_space
+from arcadebench.games.micromouse.env.observation import observation_space
 from arcadebench.games.micromouse.mazes.catalog import fresh_track
 from arcadebench.games.micromouse.protocol.reading.line import REPLY_STEPS, Segment
 from arcadebench.games.micromouse.protocol.reply import write_segment
@@ -67,7 +68,7 @@ class MicroMouseEnv(GameEnv[ArrayLike]):
         return self._observation(), chosen.info
 
     def step(self, action: ArrayLike) -> Stepped:
-        actions, episodes = _row(action), self._episodes
+        actions, episodes = action_row(action), self._episodes
         if episodes.ends[0]:
             raise ended_already()
         reward = episodes.step(actions).item()
@@ -95,16 +96,6 @@ class MicroMouseEnv(GameEnv[ArrayLike]):
 
 def action_space() -> spaces.Box:
     return spaces.Box(-1, 1, (4,), np.float32)
-
-
-def _row(action: ArrayLike) -> Array:
-    try:
-        throttle, steer, drift, brake = np.asarray(action).tolist()
-        if math.isfinite(throttle + steer + drift + brake):
-            return np.array([[throttle, steer, drift, brake]])
-    except (TypeError, ValueError):
-        pass
-    raise BadInput(f"An action is four finite numbers (throttle, steer, drift and brake), not {action!r:.80}.")
 
 
 class MicroMouseTextEnv(TextEnv):
@@ -165,8 +156,9 @@ class MicroMouseBatch(GameBatch):
         render_mode: str | None = None,
         tier: str | None = None,
         hold: int = DEFAULT_HOLD,
+        max_episode_steps: int | None = None,
     ) -> None:
-        super().__init__(num_envs, observation_space(), action_space(), copy, render_mode)
+        super().__init__(num_envs, observation_space(), action_space(), copy, render_mode, max_episode_steps)
         self._boards = Boards(tier, repeats=math.ceil(num_envs / BOARDS_IN_PLAY))
         self._episodes = Episodes(self._arrays, hold)
         self.metadata = self.metadata | {"render_fps": STEPS_PER_SECOND / hold}

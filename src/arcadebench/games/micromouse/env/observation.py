@@ -38,13 +38,17 @@ def observation_space() -> spaces.Dict:
 
 
 def chart_of(maze: Maze) -> Array:
-    """For each cell, row by row: its bits for the physics, its moves to the dock, and the next cell on that way."""
-    chart = np.zeros((3, len(maze.packed)), np.int16)
-    chart[CELLS] = maze.packed
-    for (x, y), moves in maze.distances.items():
-        next_x, next_y = min(((x, y), *maze.neighbours((x, y))), key=maze.distances.__getitem__)
-        chart[MOVES:, y * maze.width + x] = moves, next_y * maze.width + next_x
-    return chart
+    """For each cell, row by row: its bits for the physics, its moves to the dock, and room for `find_next`."""
+    return np.array([maze.packed, [maze.distances.get(cell, 0) for cell in maze.cells()], maze.packed], np.int16)
+
+
+def find_next(chart: Array, width: int) -> None:
+    """Writes the next cell on each one's way to the dock: the first nearer one, clockwise from up."""
+    for cell in range(chart.shape[1]):
+        chart[NEXT, cell] = cell
+        for wall, step in ((c.WALL_LEFT, -1), (c.WALL_DOWN, width), (c.WALL_RIGHT, 1), (c.WALL_UP, -width)):
+            if not chart[CELLS, cell] & wall and chart[MOVES, cell + step] < chart[MOVES, cell]:
+                chart[NEXT, cell] = cell + step
 
 
 def cell_of(state: State, width: int) -> int:

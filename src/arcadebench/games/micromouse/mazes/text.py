@@ -8,6 +8,7 @@
 """
 
 import re
+from operator import add
 from pathlib import Path
 
 from arcadebench.errors import BadInput
@@ -40,23 +41,26 @@ _PART_OF_A_MAZE = re.compile(r"\||[oO+](-+| {3})[oO+]")
 Line = tuple[int, str]  # its number in the file, and its text
 
 
+def _drawn(side: Cell, wall: str, gap: str) -> dict[int, str]:
+    """What to draw on that side for each digit of `Maze.walls`."""
+    return {ord(f"{walls:x}"): wall if walls & WALL_BITS[side] else gap for walls in range(16)}
+
+
+_POSTS = {side: _drawn(side, "---+", "   +") for side in (UP, DOWN)}
+_BARS = _drawn(RIGHT, "|", " ")
+
+
 def draw_maze(maze: Maze, *, coordinates: bool = False) -> str:
     """Text that `parse_maze` reads back. With coordinates, x stands above each column and y before each row."""
-    columns = range(maze.width)
-    margin = "   " if coordinates else ""
-
-    def posts(y: int, side: Cell) -> str:
-        return margin + "+" + "".join("---+" if maze.has_wall((x, y), side) else "   +" for x in columns)
-
-    def inside(cell: Cell) -> str:
-        mark = " S " if cell == maze.start else " G " if cell in maze.docks else FLOOR_MARKS[maze.floor(cell)]
-        return mark + ("|" if maze.has_wall(cell, RIGHT) else " ")
-
-    lines = ["  " + "".join(f"{x:4}" for x in columns)] if coordinates else []
-    lines.append(posts(0, UP))
-    for y in range(maze.height):
-        lines.append((f"{y:2} |" if coordinates else "|") + "".join(inside((x, y)) for x in columns))
-        lines.append(posts(y, DOWN))
+    marks = [list(map(FLOOR_MARKS.__getitem__, row)) for row in maze.floors]
+    for (x, y), mark in (maze.start, " S "), *((dock, " G ") for dock in maze.docks):
+        marks[y][x] = mark
+    corner = "   +" if coordinates else "+"
+    lines = ["  " + "".join(f"{x:4}" for x in range(maze.width))] if coordinates else []
+    lines.append(corner + maze.walls[0].translate(_POSTS[UP]))
+    for y, walls in enumerate(maze.walls):
+        lines.append((f"{y:2} |" if coordinates else "|") + "".join(map(add, marks[y], walls.translate(_BARS))))
+        lines.append(corner + walls.translate(_POSTS[DOWN]))
     return "\n".join(lines)
 
 

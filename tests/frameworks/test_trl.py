@@ -3,16 +3,16 @@
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from tests.leaderboard.pictured import PIXELS, with_pictures
-from tests.mocks import ROOT, choice
-
-pytestmark = pytest.mark.real_training
+from tests.mocks import ROOT, choice, recordings
+from tests.test_docs import PAGES, blocks
 
 
 @pytest.fixture
@@ -40,11 +40,7 @@ def example(name, *arguments):
     log = [
         entry for entry in json.loads(Path(name, "trainer_state.json").read_text())["log_history"] if "loss" in entry
     ]
-    print(
-        name,
-        *(f"\n  { ({key: entry[key] for key in entry.keys() & {'loss', 'grad_norm', 'reward'}}) }" for entry in log),
-    )
-    return done.stdout, log
+    return done.stdout + done.stderr, log
 
 
 @pytest.mark.parametrize("form", ["decisions", "chat", "prompts"])
@@ -72,19 +68,21 @@ def test_a_large_file_loads_though_its_only_late_step_comes_at_the_end(succeed, 
 
 
 @pytest.mark.parametrize("form", ["decisions", "chat", "prompts"])
-def test_screenshots_load_as_images(succeed, monkeypatch, form):
-    from datasets import Image, List
-
-    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--out", "run")
-    succeed("export", "run", "--format", form, "--out", "text.parquet")
-    with_pictures(monkeypatch)
+def test_real_screenshots_load_as_images_in_the_documented_ways(succeed, form):
+    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--out", "text")
+    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--view", "pixels", "--out", "run")
+    succeed("export", "text", "--format", form, "--out", "text.parquet")
     for name in ("pixels.parquet", "pixels.jsonl"):
         succeed("export", "run", "--format", form, "--out", name)
-    for rows in (load("text.parquet", "pixels.parquet"), load("pixels.jsonl").cast_column("images", List(Image()))):
-        assert [image.size for image in rows[-1]["images"]] == [PIXELS]
+    succeed("show", recordings("run")[0], "--frames", "frames")
+    sent = [Image.open(path).convert("RGB").tobytes() for path in sorted(Path("frames").iterdir())]
+    (documented,) = (code for page in PAGES for _, code in blocks(page, "py") if "pixels.jsonl" in code)
+    exec(documented, names := {})
+    for rows in (load("text.parquet", "pixels.parquet"), names["rows"]):
+        assert [image.convert("RGB").tobytes() for row in rows for image in row["images"]] == sent
 
 
-def test_both_examples_take_real_steps(succeed):
+def test_both_examples_take_real_steps_on_a_pretrained_model(succeed):
     succeed("run", "micromouse", "baseline/teacher", "--suite", "training", "--games", 1, "--out", "run")
     for form in ("chat", "prompts"):
         succeed("export", "run", "--format", form, "--out", f"{form}.parquet")
@@ -98,7 +96,41 @@ def test_both_examples_take_real_steps(succeed):
     assert int(tokens) > 1024 and any(answer in learned and len(learned) < len(answer) + 40 for answer in answers)
     assert len(log) == 3 and all(0 < entry["loss"] < math.inf and entry["grad_norm"] > 0 for entry in log)
 
-    _, log = example(
-        "grpo", "prompts.parquet", "--model", "fine_tune", "--steps", 2, "--group", 2, "--reply-tokens", 24
+    printed, (step,) = example("grpo", "prompts.parquet", "--steps", 1, "--group", 2, "--reply-tokens", 2)
+    assert "all rewards were equal" in printed and (step["completions/clipped_ratio"], step["grad_norm"]) == (1, 0)
+
+
+def test_grpo_raises_the_reward_on_held_out_prompts(succeed):
+    """A tiny model learns the form of a reply from random moves, and then which move is good from the reward alone."""
+    for suite, player, games in ("form", "random", 6), ("training", "planner", 3), ("held-out", "random", 2):
+        succeed("run", "snake", f"baseline/{player}", "--suite", suite, "--games", games, "--out", suite)
+        succeed("export", suite, "--format", "chat" if suite == "form" else "prompts", "--out", f"{suite}.parquet")
+    _save_untrained("untrained", load("form.parquet")["messages"])
+    example("fine_tune", "form.parquet", "--model", "untrained", "--steps", 120, "--batch", 2, "--learning-rate", 5e-3)
+    settings = "--steps", 100, "--prompts", 8, "--group", 4, "--reply-tokens", 4, "--learning-rate", 2e-3
+    printed, _ = example(
+        "grpo", "training.parquet", "--model", "fine_tune", "--held-out", "held-out.parquet", *settings
     )
-    assert len(log) == 2 and all(-10 <= entry["rewards/reply_reward/mean"] < 10 for entry in log)
+    print(said := re.search(r"went from (\S+) to (\S+)\.", printed))
+    assert float(said[2]) > float(said[1]) + 0.3
+
+
+def _save_untrained(folder, conversations):
+    import torch
+    from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
+    from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+    words = Tokenizer(models.BPE(unk_token="<unk>"))
+    words.pre_tokenizer, words.decoder = pre_tokenizers.Split(Regex(r"\n|\d+"), "isolated"), decoders.Fuse()
+    texts = (message["content"] for messages in conversations for message in messages)
+    words.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=1500, special_tokens=["<unk>", "<pad>", "<end>"]))
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>", pad_token="<pad>", unk_token="<unk>")
+    tokenizer.chat_template = "{% for message in messages %}{{ message.content }}<end>{% endfor %}"
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
+    model = LlamaForCausalLM(
+        LlamaConfig(vocab_size=len(tokenizer), pad_token_id=1, eos_token_id=2, bos_token_id=None, **sizes)
+    )
+    print(f"{model.num_parameters():,} weights")
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
