@@ -25,7 +25,7 @@ parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
 parser.add_argument("--out", default="grpo")
 parser.add_argument("--steps", type=int, default=500)
 parser.add_argument("--group", type=int, default=8, help="replies to each prompt")
-parser.add_argument("--prompts", type=int, default=1, help="in a step, and replies in memory at once")
+parser.add_argument("--prompts", type=int, default=1, help="in each step")
 parser.add_argument("--reply-tokens", type=int, default=160, help="the most in a reply")
 parser.add_argument("--learning-rate", type=float, default=1e-5)
 options = parser.parse_args()
@@ -40,10 +40,17 @@ class WarnOfEqualRewards(TrainerCallback):
         if self.groups >= self.warn_at:
             self.warn_at = 4 * self.groups
             print(
-                f"Warning: in {self.groups} of {state.global_step * options.prompts} groups all rewards were equal, and "
-                "those teach nothing. If the replies are unreadable, fine-tune first or raise --reply-tokens.",
+                f"Warning: in {self.groups} of {state.global_step * options.prompts} groups all rewards were equal, "
+                "and those teach nothing. If the replies are unreadable, fine-tune first or raise --reply-tokens.",
                 file=sys.stderr,
             )
+
+
+def reward(completions, completion_ids, **columns):
+    """A reply that was cut off is unreadable, as in the benchmark. Masking alone would leave it a way out of blame."""
+    ends = trainer.processing_class.eos_token_id, trainer.processing_class.pad_token_id
+    whole = [reply if ids[-1] in ends else "" for reply, ids in zip(completions, completion_ids, strict=True)]
+    return reply_reward(whole, **columns)
 
 
 def prompts_in(files):
@@ -56,12 +63,12 @@ trainer = GRPOTrainer(
     model=options.model,
     train_dataset=prompts_in(options.files),
     eval_dataset=prompts_in(options.held_out) if options.held_out else None,
-    reward_funcs=reply_reward,
+    reward_funcs=reward,
     callbacks=[WarnOfEqualRewards()],
     args=GRPOConfig(
         output_dir=options.out,
         max_completion_length=options.reply_tokens,
-        mask_truncated_completions=True,  # a reply that was cut off may only look like an answer
+        mask_truncated_completions=True,
         num_generations=options.group,
         max_steps=options.steps,
         learning_rate=options.learning_rate,

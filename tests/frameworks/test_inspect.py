@@ -14,4 +14,4 @@ def test_the_tasks_give_the_scores_of_run(benchmarked, model):
     task = getattr(inspect_tasks, game)(games=2)
     (log,) = evaluate(task, model=get_model("mockllm/model", custom_outputs=answer, memoize=False), display="none")
     assert {sample.id: sample.scores["game_score"].value for sample in log.samples} == scores
-    assert log.results.scores[0].metrics["mean" if game == "snake" else "daily"].value == sum(scores.values()) / 2
+    assert log.results.scores[0].metrics["mean" if game == "snake" else "all"].value == sum(scores.values()) / 2

@@ -101,17 +101,18 @@ def test_both_examples_take_real_steps_on_a_pretrained_model(succeed):
 
 
 def test_grpo_raises_the_reward_on_held_out_prompts(succeed):
-    """A tiny model learns the form of a reply from random moves, and then which move is good from the reward alone."""
-    for suite, player, games in ("form", "random", 6), ("training", "planner", 3), ("held-out", "random", 2):
+    """A tiny model is fine-tuned on random moves until it is readable now and then. The reward has to do the rest."""
+    for suite, player, games in ("form", "random", 6), ("training", "planner", 1), ("held-out", "random", 1):
         succeed("run", "snake", f"baseline/{player}", "--suite", suite, "--games", games, "--out", suite)
         succeed("export", suite, "--format", "chat" if suite == "form" else "prompts", "--out", f"{suite}.parquet")
     _save_untrained("untrained", load("form.parquet")["messages"])
-    example("fine_tune", "form.parquet", "--model", "untrained", "--steps", 120, "--batch", 2, "--learning-rate", 5e-3)
-    settings = "--steps", 100, "--prompts", 8, "--group", 4, "--reply-tokens", 4, "--learning-rate", 2e-3
+    example("fine_tune", "form.parquet", "--model", "untrained", "--steps", 24, "--batch", 2, "--learning-rate", 5e-3)
+    settings = "--steps", 30, "--prompts", 4, "--group", 8, "--reply-tokens", 3, "--learning-rate", 1e-3
     printed, _ = example(
         "grpo", "training.parquet", "--model", "fine_tune", "--held-out", "held-out.parquet", *settings
     )
-    print(said := re.search(r"went from (\S+) to (\S+)\.", printed))
+    said = re.search(r"went from (\S+) to (\S+)\.", printed)
+    print(said[0])
     assert float(said[2]) > float(said[1]) + 0.3
 
 

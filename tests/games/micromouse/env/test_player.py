@@ -11,12 +11,12 @@ from arcadebench.games.micromouse.protocol.rulebook import MODES, Rulebook
 
 def follow_the_route(seen):
     ahead, right = seen["route"][0, :2]
-    return 0.4 if seen["route"][:2, 2].any() else 0.6, 2 * np.arctan2(right, ahead), abs(right) > 0.4, 0
+    return 0.36 if seen["route"][:2, 2].any() else 0.55, 2 * np.arctan2(right, ahead), 0, 0
 
 
 @pytest.mark.parametrize("hold", [12, 25])
 def test_a_policy_scores_as_in_the_environment(here, hold):
-    run = arcadebench.run("micromouse", as_player(follow_the_route, hold), games=2, quiet=True)
+    run = arcadebench.run("micromouse", as_player(follow_the_route, hold), maze=["1-1", "1-4"], quiet=True)
     env = gymnasium.make("arcadebench.gym:arcadebench/MicroMouse-v0", hold=hold)
     for game in run.games:
         seen, info = env.reset(options={"board": game["board"]})
