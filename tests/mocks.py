@@ -52,6 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         self.server.requests.append(body)
         self.server.heard.append((self.path, self.headers))
+        self.server.calls.append((self.headers, body))
         answer = self.server.behave(body)
         raw = answer if isinstance(answer, Raw) else Raw(body=json.dumps(answer).encode())
         is_whole = isinstance(raw.body, bytes)
@@ -77,7 +78,7 @@ class Endpoint(ThreadingHTTPServer):
     def __init__(self, behave, accept_delay_s=0):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.behave, self.accept_delay_s = behave, accept_delay_s
-        self.requests, self.heard, self.dead = [], [], False
+        self.requests, self.heard, self.calls, self.dead = [], [], [], False
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 

@@ -126,7 +126,7 @@ LIMITS = {
     "players.http.client.CHOICE_BODY_S": "The body",
     "players.http.parsing.MAX_USAGE_CHARS": "An answer's `usage`",
     "players.http.parsing.MAX_MODEL_CHARS": "An answer's `model`",
-    "games.snake.clock.MAX_KEPT_CHARS": "Each text",
+    "contract.framing.MAX_CHOICE_CHARS": "Each text",
     "runner.client.MAX_JOURNAL_BYTES": "One game's",
     "games.micromouse.pages.MAX_PUBLISHED_CHARS": "A reply",
     "store.recordings.MAX_RECORDING_BYTES": "A recording",

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from arcadebench.errors import ArcadeError
 
 if TYPE_CHECKING:
-    from arcadebench.api import arun, asweep, load, run, sweep, verify
+    from arcadebench.api import arun, asweep, current_call, load, run, sweep, verify
     from arcadebench.store.run import Run
 
-__all__ = ["ArcadeError", "Run", "arun", "asweep", "load", "run", "sweep", "verify"]
+__all__ = ["ArcadeError", "Run", "arun", "asweep", "current_call", "load", "run", "sweep", "verify"]
 __path__.append(str(Path(__file__).with_name("compat")))
 
 

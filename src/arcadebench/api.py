@@ -10,6 +10,7 @@ from arcadebench.contract.game import find_game
 from arcadebench.errors import BadInput
 from arcadebench.leaderboard.audit import audit
 from arcadebench.options import RunOptions
+from arcadebench.players.python.current import current_call as current_call
 from arcadebench.players.python.player import Function
 from arcadebench.runner.entrants import Entrant, entrants_of
 from arcadebench.runner.plan import read_plan

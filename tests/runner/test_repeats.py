@@ -55,7 +55,7 @@ def test_raising_repeats_or_games_extends_the_run(succeed):
 
 def test_the_cap_stops_a_later_round_and_no_answer_is_paid_for_twice(succeed):
     player = Scripted(lambda body, _: (0, Answer(choice=crash(body), cost_usd=1)))
-    stopped = play(player, repeats=2, parallel=1, max_cost=42)
+    stopped = play(player, repeats=2, parallel=1, max_cost=37)
     assert stopped.stop and [repeat for repeat, _ in slots(stopped.runs[0])] == [1, 1, 1, 2]
     assert [path.name[:7] for path in Path("run").glob("*.journal")] == ["002-r2."]
     assert succeed("board", "snake", "run", "--json").json["rows"][0]["games"] == 3

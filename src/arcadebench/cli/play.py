@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arcadebench.cli.shared import AsJson, GameName, exit_if_any
+from arcadebench.cli.shared import ONE_VALUE_FOR_ALL, AsJson, GameName, exit_if_any
 from arcadebench.contract.game import find_game, installed_games
 from arcadebench.contract.referee import Postponed
 from arcadebench.errors import BadInput
-from arcadebench.options import OPTIONS, RunOptions
+from arcadebench.options import RunOptions
 from arcadebench.util.terminal import print_json, remark, say
 from arcadebench.util.text import count, flag
 
@@ -35,8 +35,7 @@ def run(
     """Benchmark one or more players. The same command resumes a run."""
     from arcadebench.runner.entrants import entrants_of
 
-    # These come as lists. With several players, two values were meant for two of them.
-    for name in (name for name in OPTIONS if OPTIONS[name]["scope"] != "command"):
+    for name in ONE_VALUE_FOR_ALL:
         values = options.pop(name) or [None]
         if players[1:] and len(set(values)) > 1:
             raise BadInput(

@@ -5,7 +5,7 @@ from typing import Any
 
 from arcadebench.contract.records import Spend
 from arcadebench.contract.tables import Column, Summary, Table
-from arcadebench.leaderboard.compare import Comparison, modes_table, standings
+from arcadebench.leaderboard.compare import Comparison, distinct_names, modes_table, standings
 from arcadebench.leaderboard.ranking import (
     REPORTED,
     Row,
@@ -129,8 +129,8 @@ def _print_comparison(pair: Comparison, unit: str, *, in_full: bool) -> None:
 def _print_runs_briefly(runs: Sequence[Run]) -> None:
     headlines = [run.scorer.columns()[0] for run in runs]
     rows = [
-        [run.name, str(run.identity.suite), str(len(run.played)), f"{headline.heading}: {headline.text(run.summary)}"]
-        for run, headline in zip(runs, headlines, strict=True)
+        [name, str(run.identity.suite), str(len(run.played)), f"{headline.heading}: {headline.text(run.summary)}"]
+        for run, name, headline in zip(runs, distinct_names(runs), headlines, strict=True)
     ]
     print_table(["Player", "Suite", "Games", ""], rows, left=(0, 1, 3))
 

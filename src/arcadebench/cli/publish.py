@@ -30,7 +30,7 @@ _REPOSITORY = re.compile(r"https?://[\w.-]+(:\d+)?(/[\w.~-]+)+/?", re.ASCII)
 def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson = False) -> None:
     """Say whether one run is really better than another."""
     from arcadebench.cli.printing import print_comparisons
-    from arcadebench.leaderboard.compare import comparable_groups, compare_runs
+    from arcadebench.leaderboard.compare import comparable_groups, compare_runs, groups_across_modes
     from arcadebench.store.cache import Cache
     from arcadebench.store.discovery import Found, find_runs, paths_or_default, run_paths
     from arcadebench.store.load import load_run
@@ -46,12 +46,14 @@ def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson
 
     if all(list(run_paths(path)) == [path] for path in paths):  # each names one run
         found = Found([load_run(path, scorers, read=read) for path in paths])
-        groups, alone = [found.runs], []
+        groups, across, alone = [found.runs], [], []
     else:
         found = find_runs(paths, scorers, read=read)
-        groups = comparable_groups(found.runs)
-        groups, alone = [runs for runs in groups if runs[1:]], [runs[0] for runs in groups if not runs[1:]]
-    if not groups:
+        groups, across = comparable_groups(found.runs), groups_across_modes(found.runs)
+        paired = {run.path for runs in across for run in runs}
+        alone = [runs[0] for runs in groups if not runs[1:] and runs[0].path not in paired]
+        groups = [runs for runs in groups if runs[1:]]
+    if not (groups or across):
         exit_if_any(found.errors)
         raise BadInput(
             f"There are no two runs of one game, mode and suite in {', '.join(map(str, paths))}. "
@@ -59,8 +61,11 @@ def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson
         )
     tally = Tally(f"Compared {{}} of {sum(math.comb(len(runs), 2) for runs in groups):,} pairs.")
     compared = [(runs, list(map(tally.count, compare_runs(runs)))) for runs in groups]
+    compared += [(runs, list(compare_runs(runs, only_apart=True))) for runs in across]
     if as_json:
-        listed = [{"run": run.path, "name": run.name, "summary": run.summary} for runs in groups for run in runs]
+        everyone = [run for runs in groups for run in runs]
+        everyone += [run for runs in across for run in runs if all(run.path != other.path for other in everyone)]
+        listed = [{"run": run.path, "name": run.name, "summary": run.summary} for run in everyone]
         pairs = [pair for _, pairs in compared for pair in pairs]
         print_json({"runs": listed, "pairs": pairs, "left_out": [run.path for run in alone]})
     else:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from arcadebench.cli.shared import AsJson, GameName, Paths, PeopleFile, exit_if_any
+from arcadebench.contract.framing import history_note
 from arcadebench.contract.game import check_options, find_game
 from arcadebench.contract.mode import Mode
 from arcadebench.errors import BadInput
@@ -120,6 +121,8 @@ def show(
         print_json({"result": verified.played.result, "recording": verified.replay.recording})
     elif not gif:
         say(f"{verified.game.title}, played by {excerpt(verified.played.origin.identity.label)}")
+        if note := history_note(verified.played.origin.identity):
+            say(note)
         for block in verified.replay.show_steps(steps) if is_cut else verified.replay.show():
             say(f"\n{block}")
 
@@ -141,6 +144,9 @@ def explain(
         say(f"{played.path.name}, score {played.result.score:.0f}")
         for finding in explanation.findings:
             say(f"  {finding.text}{'' if finding.step is None else f' (--step {finding.step})'}")
+    if calibration := report.calibration_table():
+        print_game_table(calibration)
+        say("A good move is one that the reward gives its best mark: as quick a safe way as the planner's.")
     print_game_table(report.table())  # last, so that it stays on the screen
     say(f"\n{report.note}")
     worst, explanation = max(report.games, key=lambda game: sum(game[1].split.values()))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
 
@@ -25,6 +25,11 @@ PeopleFile = Annotated[
     Path | None, typer.Option("--people", metavar="FILE", help="People's medians. Default: leaderboard/people.json.")
 ]
 
+# These are taken as lists, since with several players two values were probably meant for two of them.
+ONE_VALUE_FOR_ALL = [
+    name for name in OPTIONS if OPTIONS[name]["scope"] != "command" and get_origin(KINDS[name][0]) is not list
+]
+
 
 def exit_if_any(errors: Sequence[ArcadeError]) -> None:
     for error in errors:
@@ -41,7 +46,7 @@ def with_options(command: Callable[..., None], *, modes_only: bool = False) -> C
             first = offered.get(option.name, replace(option, help=""))
             offered[option.name] = replace(first, help=f"{first.help} {game.title}: {option.help}".lstrip())
     for name, about in () if modes_only else OPTIONS.items():
-        kind: Any = KINDS[name][-1] if about["scope"] == "command" else GenericAlias(list, KINDS[name][-1])
+        kind: Any = KINDS[name][-1] if name not in ONE_VALUE_FOR_ALL else GenericAlias(list, KINDS[name][-1])
         offered[name] = Option(name, kind, about["help"], about["metavar"])
     parameters = {name: each for name, each in inspect.signature(command).parameters.items() if name != "options"}
     for name in sorted(offered, key=lambda name: name not in OPTIONS):

@@ -24,7 +24,7 @@ def as_prompt(question: Question) -> Prompt:
         "Reply with exactly one of these JSON objects, and nothing else:",
         *map(as_reply, question.options),
     ]
-    return Prompt(question.instructions, "\n".join(lines))
+    return Prompt(question.instructions, "\n".join(lines), history=question.history)
 
 
 def as_reply(choice: str) -> str:

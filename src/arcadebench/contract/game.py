@@ -54,7 +54,7 @@ class Workload:
     input_tokens: int  # in each call
     output_tokens: tuple[int, int]
     images: int = 0  # in each call
-    system_tokens: int = 0  # of its input tokens, if they are enough for a provider to cache
+    system_tokens: int = 0  # of its input tokens, those of the system text or instructions
 
 
 @dataclass(frozen=True)
@@ -169,6 +169,10 @@ class Game(ABC, Generic[B, R, S]):
 
 
 AnyGame = Game[Any, Any, Any]
+
+
+def references_in(game: AnyGame, mode: Mode) -> list[str]:
+    return [name for name in game.references if name not in mode.without_references]
 
 
 def check_options(game: AnyGame, options: Mapping[str, Any]) -> None:

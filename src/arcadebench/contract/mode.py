@@ -18,8 +18,10 @@ class Mode:
     images: bool = False
     leaderboard: str = ""  # its part of an address; empty for the game's main one
     unranked: str | None = None  # why its runs do not rank there
-    # If the main leaderboard lists its runs too: why they do not rank there. The two then share reference rows.
+    # If the `main` leaderboard lists its runs too: why they do not rank there. The two then share reference rows.
     unranked_on_main: str | None = None
+    main: str = ""
+    without_references: Collection[str] = ()  # those of the game's that cannot play it
     rules: Collection[int] = (1,)
     prompts: Collection[int] = (1,)
     readers: Collection[int] = (1,)
@@ -31,7 +33,7 @@ class Mode:
     @property
     def family(self) -> str:
         """The leaderboard that lists its runs, and all that are listed beside them."""
-        return "" if self.unranked_on_main else self.leaderboard
+        return self.main if self.unranked_on_main else self.leaderboard
 
     def known(self, *, adapted: bool = False) -> tuple[Collection[int], ...]:
         """The versions of each kind. The replies of a chat model that chooses are read by the adapter."""

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from msgspec import Meta, Struct
 
@@ -16,6 +16,17 @@ Amount = Annotated[float, Meta(ge=0, le=1e12)]
 _CHARS_PER_TOKEN = 4
 
 
+class Exchanged(NamedTuple):
+    """An earlier request of the same game as a chat model got it, without any picture, and the reply."""
+
+    prompt: str
+    reply: str
+
+
+def _history_field(history: Sequence[Exchanged]) -> dict[str, Any]:
+    return {"history": [each._asdict() for each in history]} if history else {}
+
+
 class Question(Struct, frozen=True):
     """A state and options in, one option out. The order of the options matters."""
 
@@ -23,11 +34,12 @@ class Question(Struct, frozen=True):
     state: dict[str, Any]
     instructions: str
     options: dict[str, str]
+    history: tuple[Exchanged, ...] = ()
 
     def body(self) -> dict[str, Any]:
         """As an endpoint receives it."""
         question = {"type": "choice", "instructions": self.instructions, "criteria": self.options}
-        return {"state": self.state, "questions": {self.name: question}}
+        return {"state": self.state, "questions": {self.name: question}} | _history_field(self.history)
 
 
 class Prompt(Struct, frozen=True):
@@ -38,11 +50,19 @@ class Prompt(Struct, frozen=True):
     images: tuple[bytes, ...] = ()  # each a PNG
     schema: dict[str, Any] | None = None  # of the reply, for a player that can hold its model to one
     paused: bool = False  # no clock runs, so the reply may be long, and is best streamed
+    history: tuple[Exchanged, ...] = ()  # for a player that takes messages
 
     def body(self) -> dict[str, Any]:
         """As an endpoint receives it."""
         images = [{"media_type": "image/png", "data": data} for data in self.base64_images()]
-        return {"system": self.system, "prompt": self.prompt} | ({"images": images} if images else {})
+        more = ({"images": images} if images else {}) | _history_field(self.history)
+        return {"system": self.system, "prompt": self.prompt} | more
+
+    def messages(self) -> list[dict[str, str]]:
+        """As a chat model receives its text."""
+        texts = [*(text for earlier in self.history for text in earlier), self.prompt]
+        turns = [{"role": ("user", "assistant")[place % 2], "content": text} for place, text in enumerate(texts)]
+        return [{"role": "system", "content": self.system}, *turns]
 
     def base64_images(self) -> list[str]:
         return [base64.b64encode(image).decode() for image in self.images]
@@ -79,6 +99,9 @@ class Answer(Struct, kw_only=True, omit_defaults=True, gc=False):
 class OpenCall(Struct, gc=False):
     """The call under way in this task. A player notes here how far it got, which outlasts its being cancelled."""
 
+    game: str | None = None  # opaque, and None for a request that is no part of a game
+    turn: int | None = None  # from 0
+    warning: str | None = None  # about an answer that was used all the same
     began: bool = False  # the server began to answer, and so bills it
     written_chars: int = 0  # of a streamed answer
 
@@ -175,6 +198,8 @@ class Player:
     adapted = False  # a chat model: the client puts a question to it as a prompt, and reads its choice
     paid = False  # known to cost money or quota
     may_report_cost = False  # its answers may carry a cost although `price` knows none
+    takes_instructions = True  # its model is sent the game's system text or instructions
+    takes_history = False
     may_drop_images = False  # its server may answer as if none had been sent
     caches_system = False  # its server is asked to cache the system text
     max_tokens: int | None = None  # the most that one answer can hold, if that is known
@@ -211,7 +236,8 @@ class Player:
         """What a call that gave no usage may have cost, going by the length of its request."""
         if isinstance(request, Question):
             return self.price(rough_tokens(len(json.dumps(request.body()))), output_tokens)
-        given = rough_tokens(len(request.system + request.prompt)) + self.image_tokens * len(request.images)
+        given = rough_tokens(sum(len(message["content"]) for message in request.messages()))
+        given += self.image_tokens * len(request.images)
         return self.price(given, output_tokens)
 
     def describe_form(self) -> str:

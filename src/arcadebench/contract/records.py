@@ -10,10 +10,12 @@ from msgspec.structs import astuple
 
 from arcadebench.contract.player import Amount, Answer, Route
 
-FORMAT = 2
+FORMAT = 3
 MAX_GAMES = 10_000
 MAX_REPEATS = 100
 MAX_NAME_CHARS = 100
+MAX_INSTRUCTION_BYTES = 100_000
+MAX_HISTORY = 100
 REFERENCE_PREFIX = "baseline/"
 
 Count = Annotated[int, Meta(ge=0, le=10**12)]
@@ -61,6 +63,8 @@ class Identity(Struct, frozen=True, kw_only=True, omit_defaults=True):
     route: Route = "local"
     adapted: bool = False
     method: Label | None = None
+    instructions: Annotated[str, Meta(max_length=MAX_INSTRUCTION_BYTES)] | None = None  # the user's own
+    history: Annotated[int, Meta(ge=0, le=MAX_HISTORY)] = 0  # earlier requests and replies in each request
 
     @property
     def reference(self) -> str | None:

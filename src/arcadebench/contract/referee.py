@@ -60,8 +60,8 @@ class ModelClient(Protocol):
     async def save(self, step: Answer) -> None:
         """As `keep`, and waits for the disk. For a step that was dear."""
 
-    def kept(self, kind: type[A]) -> list[A]:
-        """The steps that were saved before the game was cut short."""
+    def kept(self, kind: type[A], asked: Callable[[list[A]], Iterable[Request]] | None = None) -> list[A]:
+        """The steps that were saved before the game was cut short. `asked` gives their requests, for `--history`."""
 
     def go_back(self, length: int) -> None:
         """Forgets all but so many of the saved steps or answers. They stay paid for."""
@@ -92,6 +92,7 @@ class RefereeContext:
     timeout_s: float
     tell: Callable[[str], None]  # a line for the user
     insist: bool = False
+    is_resumed: bool = False  # the player has played in this run before
 
     def object_to(self, fault: str) -> None:
         """Stops the run over a fault of the set-up, or if the user insists only names it."""

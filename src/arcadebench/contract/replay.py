@@ -3,13 +3,14 @@
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic
 
 from arcadebench.contract.adapter import read_option
 from arcadebench.contract.explanation import Explanation
+from arcadebench.contract.framing import exchanged, framed
 from arcadebench.contract.likeness import Likeness, sketch
-from arcadebench.contract.player import Answer, Question, Request
+from arcadebench.contract.player import Answer, Exchanged, Question, Request
 from arcadebench.contract.records import R, S
 
 if TYPE_CHECKING:
@@ -45,7 +46,19 @@ class Replay(ABC, Generic[R, S]):
 
     @abstractmethod
     def decisions(self) -> Iterator[Decision]:
-        """Every request, exactly as it was sent."""
+        """Every request, exactly as the game asked it."""
+
+    def as_sent(self) -> Iterator[Decision]:
+        """The decisions, with the run's own instructions and history in their requests."""
+        identity, earlier = self.recording.origin.identity, list[Exchanged | None]()
+        for decision in self.decisions():
+            yield replace(decision, request=framed(decision.request, identity, earlier))
+            if identity.history:
+                earlier.append(exchanged(decision.request, decision.answer))
+
+    def confidences(self) -> Iterator[tuple[float, bool]]:
+        """For each move that came with probabilities: the one that it was given, and whether it was a good move."""
+        return iter(())
 
     @abstractmethod
     def show(self) -> Iterator[str]:

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Generic, Self
+from typing import Generic, Self, TypeVar
 
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import S, board_scores
 from arcadebench.contract.tables import Column, Remark, Summary, Table
 from arcadebench.errors import BadInput
 from arcadebench.util import stats
+
+K = TypeVar("K")
 
 
 class Scorer(Generic[S]):
@@ -94,3 +96,12 @@ def counted_holds(games: Iterable[Mapping[str, int]]) -> int:
     """The held requests that count against a rank: all but those of the worst outage. "" stands for unknown ones."""
     outages = sum(map(Counter, games), Counter[str]())
     return outages.total() - max((held for outage, held in outages.items() if outage), default=0)
+
+
+def losses(scores: Mapping[K, float], changes: Mapping[str, Sequence[tuple[K, K]]]) -> dict[str, float]:
+    """For each cause, the drop between the first of its pairs of modes that both have a score."""
+    gaps = {
+        cause: [scores[one] - scores[other] for one, other in pairs if {one, other} <= scores.keys()]
+        for cause, pairs in changes.items()
+    }
+    return {cause: found[0] for cause, found in gaps.items() if found}

@@ -69,7 +69,7 @@ def images_of(decision: Decision) -> Images:
 
 def _messages(decision: Decision) -> list[dict[str, str]]:
     request = as_prompt(decision.request) if isinstance(decision.request, Question) else decision.request
-    return [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}]
+    return request.messages()
 
 
 @contextmanager

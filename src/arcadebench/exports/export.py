@@ -107,7 +107,7 @@ def _rows(verified: Verified, form: str, rewards: bool) -> Iterator[tuple[Decisi
         if coach is None:
             raise NoReward(f"is a run of {game.title}, which has no reward, and so no prompts or rewards to export.")
         states = coach.states(verified.replay)
-    for state, decision in zip(states, verified.replay.decisions(), strict=False):
+    for state, decision in zip(states, verified.replay.as_sent(), strict=False):
         row: Row | None
         if form == "prompts":
             row = datasets.prompt_row(decision, named_state(game.name, state))

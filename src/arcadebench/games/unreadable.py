@@ -65,7 +65,8 @@ class FirstReplies:
         player = self._context.player
         said = f"None of the first {FIRST_ANSWERS} replies could be read. One was: {quote_answer(exchanges[-1][1])}\n"
         fault = set_up_fault(player, exchanges)
+        advice = player.advice.reply if isinstance(exchanges[-1][0], Prompt) else player.advice.choose
         if fault and not self._context.insist:
             self._stop = Stopped(f"{said}{fault} To play on as it is, add --insist.")
         else:
-            self._context.tell(said + (fault or player.advice.reply))
+            self._context.tell(said + (fault or advice))

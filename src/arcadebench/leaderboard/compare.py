@@ -5,14 +5,16 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import mode
 
 from arcadebench.contract.records import Result, board_scores, by_board
 from arcadebench.contract.tables import Summary, Table
 from arcadebench.errors import BadInput
 from arcadebench.store.discovery import distinct_runs
+from arcadebench.store.recordings import sha256
 from arcadebench.store.run import Run
 from arcadebench.util.stats import Difference
-from arcadebench.util.text import count
+from arcadebench.util.text import count, excerpt
 
 _MOST_LISTED = 5
 _HOPELESS_GAMES = 10_000
@@ -47,6 +49,7 @@ class Comparison:
     more_games: int | None  # for each, to settle it if the difference holds
     largest: list[Gap] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # the settings in which they differ
     across_modes: list[Summary] = field(default_factory=list)  # if their modes have different leaderboards
 
 
@@ -60,8 +63,18 @@ def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
     return list(groups.values())
 
 
-def compare_runs(runs: Sequence[Run]) -> Iterator[Comparison]:
-    """Every pair."""
+def groups_across_modes(runs: Sequence[Run]) -> list[list[Run]]:
+    """The runs of each player that has played one suite in modes whose leaderboards are apart."""
+    players: dict[object, list[Run]] = {}
+    for run in (run for group in comparable_groups(runs) for run in group if not run.identity.reference):
+        identity, public_name = run.identity, run.by and (run.name, run.by)  # a submission hides the address
+        player = identity.player, identity.base_url, identity.player_hash, run.model, public_name
+        players.setdefault((run.game, identity.rules_version, identity.suite, player), []).append(run)
+    return [own for own in players.values() if len({run.mode.family for run in own}) > 1]
+
+
+def compare_runs(runs: Sequence[Run], *, only_apart: bool = False) -> Iterator[Comparison]:
+    """Every pair, or only those whose leaderboards are apart."""
     if len(runs) < 2:
         raise BadInput("Name two runs or more to compare.")
     for run in runs:
@@ -69,14 +82,17 @@ def compare_runs(runs: Sequence[Run]) -> Iterator[Comparison]:
             raise BadInput(f"{run.path}: has no finished game to compare.")
         if (run.game, run.identity.rules_version) != (runs[0].game, runs[0].identity.rules_version):
             raise BadInput(f"{run.path} and {runs[0].path} are of different games, or versions of the rules.")
-    named = zip(runs, _names(runs), strict=True)
+    named = zip(runs, distinct_names(runs), strict=True)
     for (first, one), (second, other) in itertools.combinations(named, 2):
-        yield _compare(first, second, names=(one, other))
+        if not (only_apart and first.mode.family == second.mode.family):
+            yield _compare(first, second, names=(one, other))
 
 
 def standings(runs: Sequence[Run], pairs: Sequence[Comparison]) -> Table:
     """Many verdicts in one table, best first."""
-    named = sorted(zip(runs, _names(runs), strict=True), key=lambda each: each[0].scorer.merit(each[0].summary))[::-1]
+    named = sorted(
+        zip(runs, distinct_names(runs), strict=True), key=lambda each: each[0].scorer.merit(each[0].summary)
+    )[::-1]
     places = {name: place for place, (_, name) in enumerate(named, 1)}
     headline, rows = runs[0].scorer.columns()[0], []
     for place, (run, name) in enumerate(named, 1):
@@ -101,14 +117,40 @@ def _in_ranges(numbers: Sequence[int]) -> str:
     return ", ".join(f"{each[0]}-{each[-1]}" if each[1:] else str(each[0]) for each in ends) or "-"
 
 
-def _names(runs: Sequence[Run]) -> list[str]:
+def distinct_names(runs: Sequence[Run]) -> list[str]:
     """As short as will tell the runs apart."""
-    details = [run.identity.suite.kind for run in runs], [run.mode.title for run in runs]
+    details = [run.identity.suite.kind for run in runs], [run.mode.title for run in runs], _changes(runs)
     detailed = ([f"{run.name} ({detail})" for run, detail in zip(runs, each, strict=True)] for each in details)
     for names in ([run.name for run in runs], *detailed):
         if len(set(names)) == len(names):
             return names
     return [f"{run.name} ({run.path})" for run in runs]
+
+
+def _changes(runs: Sequence[Run]) -> list[str]:
+    """For each run, its settings that are not the usual one of these runs."""
+    settings = list(map(_settings, runs))
+    usual = {name: mode(each.get(name) for each in settings) for name in set().union(*settings)}
+    changed = ([f"{name} {value}" for name, value in each.items() if value != usual[name]] for each in settings)
+    return [", ".join(each) or "plain" for each in changed]
+
+
+def _settings(run: Run) -> dict[str, str]:
+    identity = run.identity
+    own = (
+        identity.instructions and f'"{excerpt(identity.instructions, 24)}" {sha256(identity.instructions.encode())[:6]}'
+    )
+    given = {"instructions": own, "history": identity.history or None, "effort": identity.effort}
+    given |= {"max_tokens": identity.max_tokens, **identity.sampling}
+    return run.mode.described | {name: excerpt(str(value), 80) for name, value in given.items() if value is not None}
+
+
+def _differences(first: Run, second: Run) -> dict[str, tuple[str, str]]:
+    """A reference player has no settings to speak of."""
+    ours, theirs = _settings(first), _settings(second)
+    pairs = {name: (ours.get(name, "none"), theirs.get(name, "none")) for name in ours | theirs}
+    has_reference = first.identity.reference or second.identity.reference
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1] and not has_reference}
 
 
 def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
@@ -152,6 +194,7 @@ def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
         more_games=more_games,
         largest=widest[:_MOST_LISTED],
         cautions=[*_cautions(first, second, paired=paired), *unseen],
+        differences=_differences(first, second),
         across_modes=[
             {"name": first.name if first.name == second.name else " and ".join(names), **row}
             for row in (
@@ -215,11 +258,9 @@ def _verdict(measured: Difference, better: str | None, more_games: int | None, *
 
 def _cautions(first: Run, second: Run, *, paired: bool) -> list[str]:
     one, other = first.identity, second.identity
-    ours, theirs = first.mode.described, second.mode.described
     cautions = [
-        f"The {name} differs: {ours.get(name, 'none')} against {theirs.get(name, 'none')}."
-        for name in ours | theirs
-        if ours.get(name) != theirs.get(name) and not (one.reference or other.reference)
+        f"The {name} {'differ' if name.endswith('s') else 'differs'}: {ours} against {theirs}."
+        for name, (ours, theirs) in _differences(first, second).items()
     ]
     if (one.prompt_version, first.foreign) != (other.prompt_version, second.foreign):
         cautions.append("They were asked in different words.")
@@ -240,7 +281,7 @@ def models_across_modes(runs: Sequence[Run]) -> list[Summary]:
     for run in sorted(distinct_runs(runs), key=lambda run: (len(run.played), not run.mode.unranked)):
         identity = run.identity
         if run.played and identity.suite.kind == "public" and not identity.reference:
-            model = run.name, run.by, identity.effort, str(identity.sampling)
+            model = run.name, run.by, identity.effort, str(identity.sampling), identity.instructions, identity.history
             models.setdefault(model, {})[run.mode.leaderboard] = run
     rows = [
         {"name": next(iter(own.values())).name, **row}

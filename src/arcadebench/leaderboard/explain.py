@@ -1,10 +1,11 @@
 """Adds up the explanations of a run's games, for `explain` and for the run's page."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import msgspec
@@ -21,6 +22,23 @@ from arcadebench.store.run import Run
 class Report:
     measure: Measure
     games: list[tuple[Played, Explanation]]
+    confidences: Sequence[tuple[float, bool]] = ()  # of each move that has one, with whether the move was good
+
+    def calibration(self) -> list[dict[str, Any]]:
+        """For each tenth of the confidence that any move has."""
+        levels: dict[int, list[tuple[float, bool]]] = {}
+        for move in self.confidences:
+            levels.setdefault(min(9, int(move[0] * 10 + 1e-9)), []).append(move)
+        return [
+            {"low": level / 10, "high": (level + 1) / 10, "moves": len(moves)}
+            | dict(zip(("confidence", "good"), map(fmean, zip(*moves, strict=True)), strict=True))
+            for level, moves in sorted(levels.items())
+        ]
+
+    def calibration_table(self) -> Table | None:
+        words = "{low:.0%} to {high:.0%}", "{moves:,}", "{confidence:.0%}", "{good:.0%}"
+        rows = [[each.format(**level) for each in words] for level in self.calibration()]
+        return Table("Calibration", ["Confidence", "Moves", "Mean confidence", "Good moves"], rows) if rows else None
 
     def causes(self) -> list[tuple[str, int, int]]:
         """Each cause, the games in which it is the chief one, and its loss. The costliest comes first."""
@@ -37,6 +55,7 @@ class Report:
             "unit": self.measure.unit,
             "lost": sum(lost for *_, lost in causes) / parts,
             "causes": [{"cause": cause, "games": games, "lost": lost / parts} for cause, games, lost in causes],
+            "calibration": self.calibration(),
             "games": [
                 msgspec.to_builtins(played.result)
                 | {"recording": played.path, "cause": each.cause, **each.facts, "findings": each.findings}
@@ -76,14 +95,16 @@ def report_on(games: Iterable[Played], explanation: Callable[[Played], Explanati
 def explain_run(path: Path) -> tuple[Run, Report]:
     """`path` is a run's folder or a single recording."""
     explanations: dict[Path, Explanation] = {}
+    confidences: list[tuple[float, bool]] = []
 
     def visit(verified: Verified) -> None:
         if (explanation := verified.replay.explain()) is None:
             raise BadInput(f"{verified.game.title} does not explain its games. `arcadebench show` prints one.")
         explanations[verified.played.path] = explanation
+        confidences.extend(verified.replay.confidences())
 
     run = load_run(path, visit=visit)
     report = report_on(run.played, lambda played: explanations[played.path])
     if report is None:
         raise BadInput(f"{path}: has no finished games to explain.")
-    return run, report
+    return run, replace(report, confidences=confidences)

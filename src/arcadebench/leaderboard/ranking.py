@@ -17,11 +17,13 @@ from arcadebench.leaderboard.copies import resemblances
 from arcadebench.store.discovery import distinct_runs
 from arcadebench.store.medians import PUBLIC
 from arcadebench.store.run import Run
-from arcadebench.util.text import excerpt, spreadsheet_cell
+from arcadebench.util.text import count, excerpt, spreadsheet_cell
 
 REFERENCE = "reference player"
 REPORTED = "A replay proves each score. Who played, timing, cost, and that this was the only attempt are as reported."
 _CUSTOM = Remark("custom boards", "It played boards of its own choice, so its score does not compare.")
+_INSTRUCTED = Remark("own instructions", "It was given more text than the benchmark's, so its score does not compare.")
+_REMEMBERS = "It was sent its earlier turns, which the benchmark does not do, so its score does not compare."
 _OLDER = Remark("an older version of the rules or prompt", "The rules or the request have changed since it played.")
 _SELF_REPORTED = Remark("self-reported", "It was sent in. The replays prove its score, but not who played.")
 _TRAINED = Remark("trained on the game", "Its submitter trained it on this game, so it is no general model.")
@@ -211,6 +213,8 @@ def reasons_for_no_rank(run: Run, *, on: Mode | None = None, as_played: bool = F
     reasons = [
         elsewhere and Remark(elsewhere, "Its mode has a leaderboard of its own, and it can rank only there."),
         mode.unranked and Remark(mode.unranked, "It was played in a mode that has no ranks."),
+        _INSTRUCTED if identity.instructions else None,
+        Remark(f"history of {count(identity.history, 'turn')}", _REMEMBERS) if identity.history else None,
         run.scorer.unranked([played.result for played in run.counted]),
         None if is_current or as_played else _OLDER,
         run.flaw and Remark(run.flaw, "Part of its record is gone, so games may have been picked."),

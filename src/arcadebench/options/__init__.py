@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
 
-from arcadebench.contract.records import MAX_GAMES, MAX_REPEATS
+from arcadebench.contract.records import MAX_GAMES, MAX_HISTORY, MAX_REPEATS
 from arcadebench.errors import BadInput
 from arcadebench.options.extra_body import read_extra_body
 from arcadebench.util.text import excerpt, flag
@@ -22,7 +22,7 @@ _TYPE_WORDS = {str: "text in quotes", int: "a whole number", float: "a number", 
 _TYPE_WORDS |= {Path: "a path in quotes", dict: "a table"}
 
 # What an option is about. A sampling option goes into each request under its name, and into the run's identity.
-Scope = Literal["command", "player", "model", "sampling"]
+Scope = Literal["command", "player", "prompt", "model", "sampling"]
 
 
 class Range(NamedTuple):
@@ -51,6 +51,13 @@ class RunOptions:
     suite: str | None = _option("command", "PHRASE", "Play fresh boards drawn from a secret phrase.")
     base_url: str | None = _option("model", "URL", "The server for chat:, or another host for an API.")
     api_key_env: str | None = _option("model", "VARIABLE", "The environment variable that holds the key.")
+    header: list[str] | None = _option(
+        "model", "NAME=VARIABLE", "Send this header, with its value from the environment. Repeatable."
+    )
+    instructions: Path | None = _option("prompt", "FILE", "Add this text to the game's own. The run does not rank.")
+    history: int | None = _option(
+        "prompt", "N", "Send a chat model the game's last N turns too. The run does not rank.", Range(0, MAX_HISTORY)
+    )
     effort: str | None = _option("model", "LEVEL", "Reasoning effort, as the provider names it.")
     max_tokens: int | None = _option(
         "model", "N", "The most tokens in one answer, reasoning included.", Range(1, MOST_MAX_TOKENS)
@@ -84,7 +91,8 @@ class RunOptions:
             if (within := option["within"]) and not within.least <= value <= within.most:
                 words = within.in_words or f"from {within.least:,} to {within.most:,}"
                 raise BadInput(f"{flag(name)} must be {_in_words(KINDS[name][0])} {words}, not {given!r:.40}.")
-            object.__setattr__(self, name, value)
+            is_bare = get_origin(KINDS[name][0]) is list and not isinstance(value, list)
+            object.__setattr__(self, name, [value] if is_bare else value)
         if self.extra_body is not None:
             others = ({*self.sampling} - {"extra_body"}) | ({"effort"} if self.effort else set())
             object.__setattr__(self, "extra_body", read_extra_body(self.extra_body, others) or None)
@@ -128,6 +136,7 @@ KINDS = {  # the types that each takes
 }
 SAMPLING = tuple(name for name in OPTIONS if OPTIONS[name]["scope"] == "sampling")
 MODEL_OPTIONS = (*(name for name in OPTIONS if OPTIONS[name]["scope"] == "model"), *SAMPLING)
+NOT_FOR_REFERENCES = (*(name for name in OPTIONS if OPTIONS[name]["scope"] == "prompt"), *MODEL_OPTIONS)
 
 
 def plain(value: Any) -> Any:

@@ -11,8 +11,8 @@ from arcadebench.players import forms
 from arcadebench.players.forms import DEFAULT_MAX_TOKENS, Shaped
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import Connection, HttpPlayer, Response
-from arcadebench.players.http.credentials import Service, find_access
-from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE
+from arcadebench.players.http.credentials import Service, find_access, named_headers
+from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, dig
 from arcadebench.players.pricing.prices import IMAGE_TOKENS, Prices
 
 _OWN_SERVER_ADVICE = Advice(
@@ -38,9 +38,11 @@ class ApiPlayer(HttpPlayer):
         self.base_url = None if usual and self.base.shown == usual.url else self.base.shown
         self.fingerprint, self.earlier_fingerprints = self.base.fingerprint, [self.base.earlier_fingerprint]
         self.route = "local" if self.base.is_local and not service else "API"
-        self.paid = bool(service) or (self.route == "API" and self.access.key is not None)
+        self.paid = bool(service) or (self.route == "API" and bool(self.access.key or options.header))
         self.pricing: Prices = Prices(self.spec, options.prices, model, service.price_list if service else None)
-        self.connection = Connection(self.base, self.access.key, self.access.key_hint, self.key_header)
+        self.connection = Connection(
+            self.base, self.access.key, self.access.key_hint, self.key_header, named_headers(options)
+        )
         self.may_report_cost = any(known.reports_cost for known in (service, usual) if known)
 
     def base_of(self, given: Address) -> Address:
@@ -54,6 +56,7 @@ class ChatApi(ApiPlayer):
     form: dict[str, str]
     optional_parts: frozenset[str] = frozenset()  # of the table of forms, those that only some protocols send
     always_streams = False
+    takes_history = True
 
     def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None) -> None:
         super().__init__(kind, model, options, usual)
@@ -113,15 +116,20 @@ class ChatApi(ApiPlayer):
         return answer
 
     def _shape(self, prompt: Prompt) -> Shaped:
-        """Every route has one order: the system text, which can be cached, then the images, then the prompt."""
+        """Every route has one order: the system text, which can be cached, then earlier turns, images and prompt."""
         form = self.form
         inline = form.get("system") == "user"
         parts: list[str | bytes] = [*prompt.images, prompt.prompt]
-        if inline:
+        history = prompt.history
+        if inline and history:
+            history = (history[0]._replace(prompt=f"{prompt.system}\n\n{history[0].prompt}"), *history[1:])
+        elif inline:
             parts = [prompt.system, *parts] if prompt.images else [f"{prompt.system}\n\n{prompt.prompt}"]
         return Shaped(
             system=None if inline else prompt.system,
+            history=history,
             parts=parts,
+            options=dig(prompt.schema, "properties", "choice", "enum") or (),
             schema=prompt.schema if self._takes_schema and "schema" not in form else None,
             max_tokens=self.options.max_tokens or (None if "limit" in form else DEFAULT_MAX_TOKENS),
             limit_field="max_completion_tokens" if "limit_field" in form else "max_tokens",

@@ -11,6 +11,7 @@ from arcadebench.players.forms import Shaped
 from arcadebench.players.http.client import Response
 from arcadebench.players.http.credentials import OPENROUTER, Service
 from arcadebench.players.http.errors import raise_if_error
+from arcadebench.players.http.logprobs import choice_probabilities
 from arcadebench.players.http.parsing import (
     billed,
     dig,
@@ -44,10 +45,19 @@ class ChatServer(ChatApi):
         content = shaped.parts[0] if len(shaped.parts) == 1 else [_part(part) for part in shaped.parts]
         cached = [{"type": "text", "text": shaped.system, "cache_control": {"type": "ephemeral"}}]
         system = [{"role": "system", "content": cached if self.caches_system else shaped.system}]
+        earlier = [
+            {"role": role, "content": text}
+            for turn in shaped.history
+            for role, text in zip(("user", "assistant"), turn, strict=True)
+        ]
         schema = {"name": "choice", "schema": shaped.schema, "strict": True}
         body = {
             "model": self.model,
-            "messages": [*(system if shaped.system is not None else ()), {"role": "user", "content": content}],
+            "messages": [
+                *(system if shaped.system is not None else ()),
+                *earlier,
+                {"role": "user", "content": content},
+            ],
             "stream": shaped.stream,
             "stream_options": {"include_usage": True} if shaped.stream and shaped.stream_options else None,
             shaped.limit_field: shaped.max_tokens,
@@ -64,6 +74,8 @@ class ChatServer(ChatApi):
             raise
         self._stream_has_worked |= response.streamed
         answer.cost_usd = response.reported_cost
+        if shaped.options and (tokens := objects(dig(objects(response.document["choices"])[0], "logprobs", "content"))):
+            answer.probabilities = choice_probabilities(tokens, shaped.options, answer)
         return answer, response
 
 

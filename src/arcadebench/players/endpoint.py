@@ -1,10 +1,10 @@
 """`http://...`: the user's own endpoint."""
 
-from arcadebench.contract.player import Advice, Answer, Prompt, Question
+from arcadebench.contract.player import OPEN_CALL, Advice, Answer, OpenCall, Prompt, Question
 from arcadebench.options import SAMPLING, RunOptions
 from arcadebench.players.http.address import parse_address
 from arcadebench.players.http.client import CHOICE_BODY_S, Connection, HttpPlayer
-from arcadebench.players.http.credentials import named_key, optional_key
+from arcadebench.players.http.credentials import named_headers, named_key, optional_key
 from arcadebench.players.http.parsing import read_answer
 from arcadebench.players.pricing.prices import Prices
 
@@ -14,7 +14,7 @@ TOKEN_VARIABLE = "BENCH_ENDPOINT_TOKEN"
 class Endpoint(HttpPlayer):
     may_report_cost = True
     advice = Advice(
-        choose='An endpoint answers like {"answers": {"snake": {"choice": "up"}}}.',
+        choose='An endpoint answers like {"choice": "up"}, or {"answers": {"snake": {"choice": "up"}}}.',
         reply='An endpoint answers like {"reply": TEXT}, with TEXT in the form that the prompt shows.',
         only_reasoning='What an endpoint sends as "reasoning" is never played. Send the answer itself too.',
         cut_prompt="Give the model behind the endpoint the whole request, and a context that holds it.",
@@ -26,13 +26,24 @@ class Endpoint(HttpPlayer):
         self.spec = address.shown
         self.pricing = Prices(self.spec, options.prices)
         key = named_key(options) if options.api_key_env else optional_key(TOKEN_VARIABLE)
-        self.connection = Connection(address, key, options.api_key_env or TOKEN_VARIABLE)
+        self.connection = Connection(address, key, options.api_key_env or TOKEN_VARIABLE, own=named_headers(options))
         self.fingerprint, self.earlier_fingerprints = address.fingerprint, [address.earlier_fingerprint]
         self.route = "local" if address.is_local else "API"
 
     async def choose(self, question: Question) -> Answer:
-        response = await self.connection.post(question.body(), body_within_s=CHOICE_BODY_S)
+        response = await self.connection.post(question.body(), headers=_which_call(), body_within_s=CHOICE_BODY_S)
         return read_answer(self.spec, question, response.document)
 
     async def reply(self, prompt: Prompt) -> Answer:
-        return read_answer(self.spec, prompt, (await self.connection.post(prompt.body())).document)
+        return read_answer(
+            self.spec, prompt, (await self.connection.post(prompt.body(), headers=_which_call())).document
+        )
+
+
+def _which_call() -> dict[str, str]:
+    call = OPEN_CALL.get(OpenCall())
+    return (
+        {"Arcadebench-Game": call.game, "Arcadebench-Turn": str(call.turn)}
+        if call.game
+        else {"Arcadebench-Warmup": "1"}
+    )

@@ -1,10 +1,12 @@
 """The ways in which a request gives way to a server that refuses the usual one."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from arcadebench.contract.adapter import Schema
+from arcadebench.contract.player import Exchanged
 
 DEFAULT_MAX_TOKENS = 64_000
 
@@ -14,7 +16,9 @@ class Shaped:
     """One request, in the form that the server takes."""
 
     system: str | None
+    history: Sequence[Exchanged]
     parts: list[str | bytes]  # of the user's message: texts and PNGs
+    options: Sequence[str]  # if it asks for a choice
     schema: Schema | None
     max_tokens: int | None
     limit_field: str

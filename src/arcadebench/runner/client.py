@@ -1,15 +1,20 @@
 """One game's calls to the model: it times, meters, retries and saves them."""
 
 import asyncio
+import hashlib
 import itertools
+from collections.abc import Callable, Iterable
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from arcadebench.contract.adapter import as_prompt, choice_schema, read_option
+from arcadebench.contract.framing import exchanged, framed
 from arcadebench.contract.player import (
     OPEN_CALL,
     Answer,
+    Exchanged,
     Failure,
     Fatal,
     Filtered,
@@ -36,6 +41,7 @@ SLOW_START_S = 300
 # The rest of a recording, prompts and all, must fit beside the answers.
 MAX_JOURNAL_BYTES = MAX_RECORDING_BYTES * 7 // 8
 _FREE = Spend()
+_Purpose = Literal["answer", "step", "practice"]  # the client saves an answer, and the referee makes a step of it
 _MOST_UNSYNCED_MS = 1000  # of free answers in one game
 
 
@@ -73,6 +79,10 @@ class JournalClient:
         self._context = shared.context
         self._journal = journal
         self._saved = iter(list(journal.answers))
+        self._identity = shared.folder.manifest.identity
+        self._game = hashlib.sha256(f"{shared.folder.manifest.run_id} {journal.slot}".encode()).hexdigest()[:16]
+        self._earlier: list[Exchanged | None] = []  # one for each saved answer or step, in a run with history
+        self._asked: Request | None = None
         self._backoff: Backoff | None = None
         self._faults_in_a_row = 0
         self._has_clock = False
@@ -90,20 +100,27 @@ class JournalClient:
         return self._journal.held
 
     async def ask_once(self, request: Request) -> Answer:
-        return await self._shared.in_turn(lambda: self._call(request, paused=False), paused=False)
+        purpose: _Purpose = "step" if self._journal.slot else "practice"
+        self._asked = request
+        return await self._shared.in_turn(lambda: self._call(request, purpose, paused=False), paused=False)
 
     async def practise(self, request: Request, *, paused: bool) -> Answer:
-        return await self._shared.in_turn(lambda: self._persist(request, paused=paused), paused=paused)
+        return await self._shared.in_turn(lambda: self._persist(request, "practice", paused=paused), paused=paused)
 
     async def ask(self, request: Request) -> Answer:
         self._shared.probe = self._shared.probe or (request, True)
-        saved = next(self._saved, None)
-        self.replaying = saved is not None
-        if saved:
-            return saved
-        answer = await self._shared.in_turn(lambda: self._persist(request, paused=True, saved=True), paused=True)
-        await self._secure(answer)
+        answer = next(self._saved, None)
+        self.replaying = answer is not None
+        if answer is None:
+            answer = await self._shared.in_turn(lambda: self._persist(request, "answer", paused=True), paused=True)
+            await self._secure(answer)
+        self._remember([request], [answer])
         return answer
+
+    def _remember(self, requests: Iterable[Request | None], answers: Iterable[Answer]) -> None:
+        if self._identity.history:
+            pairs = zip(requests, answers, strict=True)
+            self._earlier += (exchanged(request, answer) if request else None for request, answer in pairs)
 
     async def confirm_ending(self) -> None:
         """A game that ends on requests which brought nothing counts only if the player still answers another."""
@@ -112,12 +129,12 @@ class JournalClient:
             while (await self.practise(request, paused=paused)).server_fault and not self._context.insist:
                 pass
 
-    async def _persist(self, request: Request, *, paused: bool, saved: bool = False) -> Answer:
+    async def _persist(self, request: Request, purpose: _Purpose, *, paused: bool) -> Answer:
         limit_s = self._context.timeout_s if paused else min(self._context.timeout_s, SLOW_START_S)
         while True:
             try:
                 async with asyncio.timeout(limit_s):
-                    return await self._call(request, paused=paused, saved=saved)
+                    return await self._call(request, purpose, paused=paused)
             except TimeoutError:
                 if not paused:
                     raise self._its_fault(Postponed(f"No answer came in {duration(limit_s)}. Is it stuck?")) from None
@@ -136,8 +153,8 @@ class JournalClient:
 
     def hold(self, failure: Exception, steps_back: int = 0) -> None:
         if held := steps_back + (not self.held[0]):
-            kept = self._journal.progress - steps_back
-            self._journal.add(Line(keep=kept, held=held, outage=self._shared.outage()))
+            self.go_back(self._journal.progress - steps_back)
+            self._journal.add(Line(held=held, outage=self._shared.outage()))
             self._shared.folder.write(self._journal)
             self._shared.held.review(str(failure))
 
@@ -157,6 +174,7 @@ class JournalClient:
 
     def keep(self, step: Answer) -> None:
         self._journal.add(Line(step=msgspec.Raw(msgspec.json.encode(step))))
+        self._remember([self._asked], [step])
 
     async def save(self, step: Answer) -> None:
         self.keep(step)
@@ -172,17 +190,20 @@ class JournalClient:
             self._shared.folder.write(self._journal)
             await asyncio.sleep(0)  # a player that never waits must not starve the other games
 
-    def kept(self, kind: type[A]) -> list[A]:
+    def kept(self, kind: type[A], asked: Callable[[list[A]], Iterable[Request]] | None = None) -> list[A]:
         self._has_clock = True
         try:
-            return [msgspec.json.decode(step, type=kind) for step in self._journal.steps]
+            steps = [msgspec.json.decode(step, type=kind) for step in self._journal.steps]
         except msgspec.DecodeError as error:
             raise Stopped(f"{self._journal.path}: was edited ({excerpt(str(error))}). Use --fresh.") from None
+        self._remember(asked(steps) if asked else [None] * len(steps), steps)
+        return steps
 
     def go_back(self, length: int) -> None:
         self._journal.add(Line(keep=length))
+        del self._earlier[length:]
 
-    async def _call(self, request: Request, *, paused: bool, saved: bool = False) -> Answer:
+    async def _call(self, request: Request, purpose: _Purpose, *, paused: bool) -> Answer:
         """One attempt, in as many forms as it takes."""
         if self._journal.size > MAX_JOURNAL_BYTES:
             raise Stopped(f"One game's answers passed the limit of {MAX_JOURNAL_BYTES // 10**6} MB. Make them shorter.")
@@ -190,7 +211,7 @@ class JournalClient:
             raise self._shared.held.stop
         while True:
             try:
-                answer = await self._paid_call(request, paused=paused, saved=saved)
+                answer = await self._paid_call(request, purpose, paused=paused)
             except Fatal as failure:
                 raise self._its_fault(Stopped(str(failure))) from None
             except NewForm:
@@ -214,16 +235,18 @@ class JournalClient:
             said = f"{in_a_row} requests in a row brought no answer of the model's own. The last: {fault.rstrip('.')}."
             raise self._its_fault(Postponed(f"{said} They do not count. To score them as they are, add --insist."))
 
-    async def _paid_call(self, request: Request, *, paused: bool, saved: bool) -> Answer:
+    async def _paid_call(self, request: Request, purpose: _Purpose, *, paused: bool) -> Answer:
         """Whatever becomes of the request, it is counted once."""
         shared, journal, meter = self._shared, self._journal, self._shared.meter
+        reached = OpenCall() if purpose == "practice" else OpenCall(self._game, journal.progress)
+        request = framed(request, self._identity, () if purpose == "practice" else self._earlier)
         estimate_usd, sent_at = meter.send(request), now_s()
         journal.add(Line(sent=1, estimate_usd=estimate_usd))
-        OPEN_CALL.set(reached := OpenCall())
+        OPEN_CALL.set(reached)
         try:
             shared.folder.write(journal)
             answer = await call(self._context.player, request, shared.folder.manifest.reader_version, paused=paused)
-            shared.note_server(answer)
+            shared.note_server(answer, reached.warning)
         except asyncio.CancelledError:  # providers bill a request that nobody waited for
             self.abandoned_cost = meter.estimate(request, reached.written_chars, now_s() - sent_at)
             self._settle(estimate_usd, Spend.abandoned(self.abandoned_cost))
@@ -240,7 +263,7 @@ class JournalClient:
                 self._settle(estimate_usd, _FREE)
             raise
         meter.count_answer(request, answer, estimate_usd)
-        journal.add(Line(sent=-1, answer=answer) if saved else Line(sent=-1, spend=Spend.of_one(answer)))
+        journal.add(Line(sent=-1, answer=answer) if purpose == "answer" else Line(sent=-1, spend=Spend.of_one(answer)))
         return answer
 
     def close(self) -> None:

@@ -17,8 +17,9 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.player import Player
 from arcadebench.contract.records import MAX_GAMES, REFERENCE_PREFIX, Identity, Slot, Suite
 from arcadebench.errors import BadInput
-from arcadebench.options import MODEL_OPTIONS, RunOptions, typed
+from arcadebench.options import NOT_FOR_REFERENCES, RunOptions, typed
 from arcadebench.options.extra_body import unread_wrapper
+from arcadebench.options.instructions import read_instructions
 from arcadebench.players.python.player import Function
 from arcadebench.players.registry import make_player
 from arcadebench.runner.folders import Place, find_stored
@@ -79,7 +80,7 @@ def entrants_of(game: AnyGame, specs: Sequence[str | Function], options: RunOpti
     """The players of `run`, which share their options. Beside a model, a reference player overlooks the model's."""
     if options.name is not None and len(specs) > 1:
         raise BadInput("--name names one player, and several were given. `arcadebench sweep` can name each.")
-    unset: dict[str, Any] = {} if all(map(is_reference, specs)) else dict.fromkeys(MODEL_OPTIONS)
+    unset: dict[str, Any] = {} if all(map(is_reference, specs)) else dict.fromkeys(NOT_FOR_REFERENCES)
     bare = dataclasses.replace(options, **unset)
     return [Entrant(game, spec, bare if is_reference(spec) else options, len(specs) > 1) for spec in specs]
 
@@ -128,8 +129,8 @@ def _planned(entrant: Entrant, others: Sequence[PlannedRun]) -> PlannedRun:
     check_options(game, options.game)
     for option in (option for option in game.options if option.name in options.game):
         typed(flag(option.name), options.game[option.name], [option.type], strict=False)  # the game reads the value
-    player = _player(game, entrant.spec, options)
     mode = game.mode(options.game)
+    player = _player(game, mode, entrant.spec, options)
     if mode.images and isinstance(player, Player) and player.advice.no_images:
         raise BadInput(player.advice.no_images)
     asked = game, options.game, options.games, options.suite
@@ -156,13 +157,20 @@ def labels(planned_runs: Sequence[PlannedRun]) -> list[str]:
     ]
 
 
-def _player(game: AnyGame, spec: str | Function, options: RunOptions) -> Player | str:
+def _player(game: AnyGame, mode: Mode, spec: str | Function, options: RunOptions) -> Player | str:
     if not isinstance(spec, str) or not is_reference(spec):
-        return make_player(spec, options, game.call)
+        player = make_player(spec, options, game.call)
+        if not player.takes_instructions:
+            options.refuse(f"{player.spec}, which is sent only the options", "instructions")
+        if options.history and not player.takes_history:
+            options.refuse(f"{player.spec}, which takes no earlier messages", "history")
+        return player
+    if spec.removeprefix(REFERENCE_PREFIX) in mode.without_references:
+        raise BadInput(f"{spec} cannot play {game.heading(mode)}.")
     if spec.removeprefix(REFERENCE_PREFIX) not in game.references:
         known = ", ".join(REFERENCE_PREFIX + name for name in game.references) or "none"
         raise BadInput(f"{game.title} has no {spec}. Its reference players are: {known}.")
-    options.refuse("a reference player", *MODEL_OPTIONS)
+    options.refuse("a reference player", *NOT_FOR_REFERENCES)
     return spec
 
 
@@ -179,6 +187,8 @@ def _identity(game: AnyGame, player: Player | str, suite: Suite, mode: Mode, opt
             "effort": options.effort,
             "max_tokens": options.max_tokens,
             "sampling": options.sampling,
+            "instructions": options.instructions and read_instructions(options.instructions),
+            "history": options.history or 0,
         }
     return Identity(
         game=game.name,

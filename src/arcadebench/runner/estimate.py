@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from arcadebench.contract.player import rough_tokens
 from arcadebench.contract.records import Identity, Spend
 from arcadebench.runner.entrants import Entrant, PlannedRun, labels, prepare
 from arcadebench.runner.folders import runs_in
@@ -17,6 +18,7 @@ from arcadebench.store.medians import PUBLIC
 
 # A chat model may think before it chooses.
 _MOST_ADAPTED_OUTPUT_TOKENS = 2000
+_LEAST_CACHED_TOKENS = 1024
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,16 @@ def _estimate(planned: PlannedRun, label: str) -> Estimate:
         return Estimate(label, 0, (0, 0), 0, (0, 0), (0.0, 0.0), 0.0)
     calls = sum(load.calls[0] for load in loads), sum(load.calls[1] for load in loads)
     input_tokens = round(sum(load.input_tokens * load.calls[1] for load in loads) / calls[1])
-    input_tokens += loads[0].images * player.image_tokens
     least, most = loads[0].output_tokens
+    own_tokens, history = rough_tokens(len(planned.identity.instructions or "")), planned.identity.history
+    input_tokens += history * (input_tokens - loads[0].system_tokens + least)
+    input_tokens += own_tokens + loads[0].images * player.image_tokens
+    system_tokens = loads[0].system_tokens + own_tokens
+    is_cached = player.caches_system and system_tokens >= _LEAST_CACHED_TOKENS
     most = max(most, _MOST_ADAPTED_OUTPUT_TOKENS) if player.adapted else most
     most = min(most, planned.identity.max_tokens or most)
     least = min(least, most)
-    price = partial(player.pricing.price, input_tokens, cached_tokens=loads[0].system_tokens * player.caches_system)
+    price = partial(player.pricing.price, input_tokens, cached_tokens=system_tokens * is_cached)
     low, high = price(least), player.price(input_tokens, most)  # a cache may miss
     cost = None if low is None or high is None else (low * calls[0], high * calls[1])
     likely: float | None

@@ -49,7 +49,8 @@ class HeldShare:
         planned = self._planned
         is_paid = self._folder.spend.known_usd > 0 or bool(planned.player and planned.player.paid)
         has_the_boards = planned.identity.suite.kind != "custom" and len(planned.boards) >= planned.game.ranking_games
-        return is_paid and has_the_boards and not planned.mode.unranked and not planned.options.insist
+        could_rank = not (planned.mode.unranked or planned.identity.instructions or planned.identity.history)
+        return is_paid and has_the_boards and could_rank and not planned.options.insist
 
     def _least_to_expect(self, made: int) -> float:
         """Requests in the whole run, so that a few early holds stop nothing."""

@@ -12,7 +12,7 @@ from typing import Any, get_origin
 
 from arcadebench.contract.game import AnyGame, find_game, installed_games, repeated
 from arcadebench.errors import BadInput
-from arcadebench.options import KINDS, MODEL_OPTIONS, RunOptions, plain, typed
+from arcadebench.options import KINDS, NOT_FOR_REFERENCES, RunOptions, plain, typed
 from arcadebench.options.extra_body import dropped_fields, read_extra_body
 from arcadebench.runner.entrants import Entrant, is_reference, prepare
 from arcadebench.util.files import MB, read_bounded
@@ -40,6 +40,8 @@ _ELSEWHERE = {  # what other harnesses call our options
     "api_key_env": "api_key api_key_var key",
     "extra_body": "gen_kwargs model_args sampling_args top_k min_p stop",
     "name": "label",
+    "instructions": "system system_prompt system_message prompt",
+    "header": "headers extra_headers",
 }
 
 
@@ -106,7 +108,7 @@ def _entrant(shared: dict[str, Any], own: dict[str, Any], folder: Path, where: s
     if "max_cost" in own:
         raise BadInput("max_cost is one cap for all the players. Put it above the first [[player]].")
     if is_reference(own.get("player")):
-        shared = {key: value for key, value in shared.items() if key not in MODEL_OPTIONS}
+        shared = {key: value for key, value in shared.items() if key not in NOT_FOR_REFERENCES}
     options = {key: value for key, value in (shared | own).items() if value is not None}
     for key, example in (("player", "chat:MODEL"), ("game", next(iter(installed_games())))):
         if key not in options:
@@ -133,7 +135,7 @@ def _paths_from(folder: Path, game: AnyGame, options: Mapping[str, Any]) -> dict
     def found(name: str) -> str:
         return os.path.normpath(folder / os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
 
-    paths: dict[str, Any] = {key: found(options[key]) for key in ("out", "prices") if key in options}
+    paths: dict[str, Any] = {key: found(options[key]) for key in ("out", "prices", "instructions") if key in options}
     for option in game.options:
         if option.name in options and "FILE" in (option.metavar or ""):
             names = [found(name) if os.path.isfile(found(name)) else name for name in repeated(options, option.name)]  # noqa: PTH113

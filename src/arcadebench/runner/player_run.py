@@ -7,7 +7,8 @@ from contextlib import asynccontextmanager, closing
 from functools import cached_property
 from typing import Any
 
-from arcadebench.contract.player import Player
+from arcadebench.contract.framing import exchanged, framed
+from arcadebench.contract.player import Answer, Player
 from arcadebench.contract.records import Origin, Slot, Versions
 from arcadebench.contract.referee import Aborted, Referee, RefereeContext, Stopped
 from arcadebench.runner.budget import Budget, CapReached, Forecast, Meter
@@ -108,7 +109,8 @@ class PlayerRun:
         manifest, mode = self.folder.manifest, self.planned.mode
         given = options.game | ({"insist": True} if options.insist else {})  # a plug-in may have one of that name
         asked = len(self.waiting), options.parallel, options.timeout
-        context = RefereeContext(player, mode, manifest.versions, given, *asked, self.tell, options.insist)
+        is_resumed = bool(self.folder.played or self.folder.journals)
+        context = RefereeContext(player, mode, manifest.versions, given, *asked, self.tell, options.insist, is_resumed)
         held = HeldShare(self.planned, self.folder, self.game.scorer(mode), self.tell)
         self._shared = SharedClient(context, self.folder, Meter(player, budget, self.folder.spend), held)
         try:
@@ -118,7 +120,10 @@ class PlayerRun:
             if player.ignored:
                 self.tell(f"This model ignores {' and '.join(player.ignored)}, and its row will say so.")
             self._referee = self.game.referee(context)
-            await player.check(self._referee.long_requests(self._boards))
+            await player.check(
+                framed(request, manifest.identity, [exchanged(request, Answer(text="..."))] * manifest.identity.history)
+                for request in self._referee.long_requests(self._boards)
+            )
             yield
         finally:
             if self._referee:

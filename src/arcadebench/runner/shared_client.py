@@ -28,6 +28,7 @@ class SharedClient:
     held: HeldShare
     faults_in_a_row: int = 0
     probe: tuple[Request, bool] | None = None  # a request that it has answered, if any, and whether it was paused
+    _has_warned: bool = False
     _outages: int = 0
     _outage_began: float | None = None
     _alone: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -48,7 +49,7 @@ class SharedClient:
                     return answer
         return await asking()
 
-    def note_server(self, answer: Answer) -> None:
+    def note_server(self, answer: Answer, warning: str | None) -> None:
         """Its form is kept only after an answer, since one that brought none must not outlast this command."""
         manifest, player, tell = self.folder.manifest, self.context.player, self.context.tell
         manifest.model = manifest.model or answer.model
@@ -57,6 +58,9 @@ class SharedClient:
                 f"The model that answers has changed from {excerpt(manifest.model)} to {excerpt(answer.model)}, "
                 "and two models cannot share a score. Use --fresh, or another --name, to start a run for the new one."
             ).billing(answer)
+        if warning and not self._has_warned:
+            self._has_warned = True
+            tell(warning)
         if player.form and player.form != manifest.form:
             manifest.form = dict(player.form)
             tell(f"To suit the server, requests go {player.describe_form()}.")

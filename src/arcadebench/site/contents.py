@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from arcadebench.contract.framing import framed_text, history_note
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.tables import Column
 from arcadebench.leaderboard.explain import report_on
@@ -42,6 +43,8 @@ class Contents:
             examples=examples,
             fields=msgspec.structs.asdict,
             Column=Column,
+            framed_text=framed_text,
+            history_note=history_note,
             explained=partial(report_on, explanation=spool.explanation),
             for_these_games=partial(_for_these_games, cache),
         )

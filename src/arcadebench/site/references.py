@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from arcadebench.contract.game import AnyGame, find_game, optional_part
+from arcadebench.contract.game import AnyGame, find_game, optional_part, references_in
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import REFERENCE_PREFIX, Identity, Origin, Suite, Versions
 from arcadebench.contract.scorer import Scorer
@@ -57,7 +57,7 @@ def with_references(
     lacking: list[tuple[Run, list[_Task]]] = []
     for suite in [PUBLIC, *dict.fromkeys(suite for suite, _ in examples)]:
         wanted = _positions(game, suite, runs)
-        for player in game.references:
+        for player in references_in(game, mode):
             given = [run for run in runs if _can_stand_for(run, player, suite)]
             runs = [run for run in runs if not _can_stand_for(run, player, suite)]
             first = _Fixture(game.name, suite, 0, player, tuple(mode.settings.items()), mode.newest())

@@ -30,7 +30,7 @@ from arcadebench.contract.records import (
 from arcadebench.errors import BadInput
 from arcadebench.options import OPTIONS
 from arcadebench.util.files import MB, read_stored
-from arcadebench.util.text import flag
+from arcadebench.util.text import excerpt, flag
 
 MANIFEST = "run.json"
 MAX_MANIFEST_BYTES = 32 * MB
@@ -214,7 +214,8 @@ def differences(stored: Identity, wanted: Identity) -> list[str]:
         {**msgspec.structs.asdict(identity), **identity.settings, **identity.sampling} for identity in (stored, wanted)
     )
     return [
-        f"{_WORDS.get(key, key.replace('_', ' '))} is {there.get(key)} there and {here.get(key)} here"
+        f"{_WORDS.get(key, key.replace('_', ' '))} is {excerpt(str(there.get(key)), 80)} there "
+        f"and {excerpt(str(here.get(key)), 80)} here"
         for key in dict.fromkeys([*there, *here])
         if key not in ("settings", "sampling") and there.get(key) != here.get(key)
     ]

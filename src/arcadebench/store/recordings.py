@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from arcadebench.contract.game import AnyGame, installed_games
+from arcadebench.contract.game import AnyGame, installed_games, references_in
 from arcadebench.contract.likeness import Likeness
 from arcadebench.contract.records import FORMAT, Identity, Origin, Recording, Result, Slot, Versions
 from arcadebench.contract.replay import AnyReplay
@@ -114,7 +114,7 @@ def check_recording(game: AnyGame, recording: Recording) -> AnyReplay:
     """Replays it, and checks that its board is the one at its place in its suite."""
     replay = game.replay(recording)
     identity, position = recording.origin.identity, recording.origin.position
-    if identity.reference is not None and identity.reference not in game.references:
+    if identity.reference is not None and identity.reference not in references_in(game, game.mode_of(identity)):
         raise Refused(f"there is no reference player {identity.reference[:40]!r}")
     if identity.suite.kind == "private":  # only the phrase could tell
         return replay

@@ -99,6 +99,8 @@ class Run:
             **self.scorer.summarize(results),
             "effort": self.identity.effort,
             "sampling": self.identity.sampling or None,
+            "instructions": self.identity.instructions,
+            "history": self.identity.history,
             "ignored": list(self.ignored),
             "hosts": list(self.hosts),
             "route": None if self.identity.reference else self.identity.route,

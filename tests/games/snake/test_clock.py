@@ -92,9 +92,8 @@ def test_the_fast_clock_keeps_the_deadlines_and_skips_the_waits():
 
 
 def test_the_paused_clock_waits_and_retries():
-    recording = one_game(
-        after_warm_up(lambda body, call: (20, Transient("oops") if call == 2 else crash(body))), clock="paused"
-    )
+    player = Scripted(lambda body, call: (20, Transient("oops") if call == 2 else crash(body)))
+    recording = one_game(player, clock="paused")
     assert lateness(recording) == [None] * 8
     assert {step["latency_ms"] for step in recording["steps"]} == {20_000}
 

@@ -99,7 +99,7 @@ class MousePages(Pages[Track, MouseReplay]):
             "tape": recording.tape,
             "botTape": None if recording.tape == track.bot_tape else track.bot_tape,
             "ending": _ENDINGS[recording.result.end],
-            "system": recording.system,
+            "system": replay.system,
             "map": first.removesuffix(state_text(first)).strip()
             or None,  # every prompt of the text view starts with it
             "turns": [_turn(*pair) for pair in replay.exchanges()],

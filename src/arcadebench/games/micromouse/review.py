@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from arcadebench.contract.explanation import Explanation
+from arcadebench.contract.framing import framed_text
 from arcadebench.contract.likeness import Likeness
 from arcadebench.contract.player import Answer, Prompt
 from arcadebench.contract.replay import Decision, Film, Replay
@@ -47,6 +48,11 @@ class MouseReplay(Replay[MouseRecording, MouseResult]):
     turns: Sequence[Turn | TimedTurn]
     snapshots: Sequence[Snapshot | None]  # what each request's screenshot showed
 
+    @property
+    def system(self) -> str | None:
+        """As it was sent."""
+        return self.recording.system and framed_text(self.recording.system, self.recording.origin.identity)
+
     def exchanges(self) -> Iterator[tuple[Exchange, Turn | TimedTurn]]:
         return zip(self.recording.replies, self.turns, strict=True)
 
@@ -82,8 +88,8 @@ class MouseReplay(Replay[MouseRecording, MouseResult]):
         return range(1, self.turns[-1].number + 1 if self.turns else 1)
 
     def show(self) -> Iterator[str]:
-        if self.recording.system:
-            yield self.recording.system
+        if self.system:
+            yield self.system
         yield from self.show_steps(self.step_numbers())
 
     def show_steps(self, steps: range) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Self
 
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Result, board_scores, by_board
-from arcadebench.contract.scorer import Scorer
+from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
 from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, CUSTOM, DAILY, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
@@ -287,11 +287,7 @@ def _losses(scores: Sequence[tuple[Mode, float]]) -> dict[str, float]:
         "time": [((True, False), (True, True)), ((False, False), (False, True))],
         "both": [((False, False), (True, True))],
     }
-    gaps = {
-        cause: [at[one] - at[other] for one, other in pairs if {one, other} <= at.keys()]
-        for cause, pairs in changes.items()
-    }
-    return {cause: found[0] for cause, found in gaps.items() if found}
+    return losses(at, changes)
 
 
 def _by_maze(results: Sequence[MouseResult]) -> Tier:

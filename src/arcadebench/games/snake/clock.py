@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
+from arcadebench.contract.framing import MAX_CHOICE_CHARS
 from arcadebench.contract.player import Answer, Question, RateLimited, Transient
 from arcadebench.contract.referee import ModelClient
 from arcadebench.games.realtime.holds import LAG_LIMIT_S
@@ -15,7 +16,6 @@ from arcadebench.games.snake.recording import Step
 from arcadebench.util.text import excerpt, shortened
 
 ERRORS_THAT_HOLD = 3  # in a row
-MAX_KEPT_CHARS = 30_000  # of each text in a step, so that a thousand steps stay within a recording's limit
 
 
 def earliest_ms(step: int, before_ms: float) -> float:
@@ -36,9 +36,9 @@ def deadline_ms(step: int) -> float:
 def answered_step(state: State, answer: Answer, sent_ms: float) -> Step:
     move = chosen_move(state, answer.choice)
     step = Step(**asdict(answer), move=move or state.fallback(), sent_ms=sent_ms, late=None if move else "invalid")
-    step.text = shortened(step.text, MAX_KEPT_CHARS)
-    step.reasoning = step.reasoning and shortened(step.reasoning, MAX_KEPT_CHARS)
-    step.choice = step.choice and shortened(step.choice.strip(), MAX_KEPT_CHARS)
+    step.text = shortened(step.text, MAX_CHOICE_CHARS)
+    step.reasoning = step.reasoning and shortened(step.reasoning, MAX_CHOICE_CHARS)
+    step.choice = step.choice and shortened(step.choice.strip(), MAX_CHOICE_CHARS)
     return step
 
 

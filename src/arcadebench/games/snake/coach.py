@@ -34,7 +34,7 @@ class SnakeCoach(Coach):
     def reward(self, state: str, reply: str) -> float:
         game = _read_state(state)
         move = read_move(game, reply)
-        return UNREADABLE if move is None else _judge(game, move)
+        return UNREADABLE if move is None else judge(game, move)
 
 
 def state_text(state: State) -> str:
@@ -50,7 +50,7 @@ def read_move(state: State, reply: str) -> Move | None:
     return chosen_move(state, read_option(MOVES_TOWARDS[state.heading], Answer(text=reply), max(CHOICE_READERS)))
 
 
-def _judge(state: State, move: Move) -> float:
+def judge(state: State, move: Move) -> float:
     cell, body = state.target(move), list(state.body)
     if state.crash(cell):
         return DEADLY

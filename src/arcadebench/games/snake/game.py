@@ -13,7 +13,7 @@ from arcadebench.games.snake import opper
 from arcadebench.games.snake.baselines import BASELINES
 from arcadebench.games.snake.coach import SnakeCoach
 from arcadebench.games.snake.engine import MAX_STEPS, STARVE_STEPS, WORD, public_seed
-from arcadebench.games.snake.modes import MODES
+from arcadebench.games.snake.modes import CLOCKS, HINTS, MODES
 from arcadebench.games.snake.recording import SnakeRecording
 from arcadebench.games.snake.referee import SnakeReferee, play_baseline
 from arcadebench.games.snake.review import SnakeReplay
@@ -33,7 +33,7 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
     recording_type = SnakeRecording
     ranking_games = RANKING_GAMES
     references = tuple(BASELINES)
-    more_leaderboards = (MODES["paused"],)
+    more_leaderboards = (MODES["paused", "all"],)
     foreign_manifest = opper.MANIFEST
     foreign_mark = "played with Opper's wording"
     options = (
@@ -44,6 +44,7 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
             "CLOCK",
             picks_mode=True,
         ),
+        Option("hints", str, "all (the default), or none: the model must read the board.", "HINTS", picks_mode=True),
         Option("seed", list[int], "Play this seed instead of the fixed ones. Repeatable.", "S"),
     )
 
@@ -61,10 +62,12 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
         return seeds
 
     def mode(self, options: Mapping[str, Any]) -> Mode:
-        clock = str(options.get("clock", "wall"))
-        if clock not in MODES:
-            raise BadInput(f"There is no clock {clock!r:.40}. --clock takes {', '.join(MODES)}.")
-        return MODES[clock]
+        clock, hints = str(options.get("clock", "wall")), str(options.get("hints", "all"))
+        if hints not in HINTS:
+            raise BadInput(f"--hints takes {' or '.join(HINTS)}, not {hints!r:.40}.")
+        if clock not in CLOCKS:
+            raise BadInput(f"There is no clock {clock!r:.40}. --clock takes {', '.join(CLOCKS)}.")
+        return MODES[clock, hints]
 
     def referee(self, context: RefereeContext) -> SnakeReferee:
         return SnakeReferee(context)
@@ -73,7 +76,7 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
         return play_baseline(name, board, origin)
 
     def workload_in(self, mode: Mode, board: int) -> Workload:
-        return Workload(calls=(STARVE_STEPS, MAX_STEPS), input_tokens=600, output_tokens=(1, 20))
+        return Workload(calls=(STARVE_STEPS, MAX_STEPS), input_tokens=600, output_tokens=(1, 20), system_tokens=250)
 
     def replay(self, recording: SnakeRecording) -> SnakeReplay:
         return SnakeReplay(recording, verify(recording))

@@ -11,12 +11,18 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.tables import Column
 from arcadebench.games.snake import engine
+from arcadebench.games.snake.modes import MODES, has_hints
 from arcadebench.games.snake.opper import OpperRecording
-from arcadebench.games.snake.question import INSTRUCTIONS
+from arcadebench.games.snake.question import INSTRUCTIONS, RULES
 from arcadebench.games.snake.recording import Step
 from arcadebench.games.snake.review import SnakeReplay
 from arcadebench.util.text import dollars, excerpt
 
+_TAGLINES = {
+    True: f"Real time. A move is due every {engine.TICK_MS}\u00a0ms, whether or not the model has answered.",
+    False: "The game waits for each answer, so this measures the decisions alone.",
+}
+_NO_HINTS = " Each option names only its direction, so the model has to read the board."
 _ENDINGS = {
     "wall": "Hit the wall",
     "body": "Ran into itself",
@@ -28,7 +34,6 @@ _ENDINGS = {
 
 class SnakePages(Pages[int, SnakeReplay]):
     web = Path(__file__).with_name("web")
-    tagline = f"Real time. A move is due every {engine.TICK_MS}\u00a0ms, whether or not the model has answered."
     accent = "green"
     trade_offs = MappingProxyType({"cost_per_game_usd": "Cost per game, in dollars", "latency_ms": "Latency, in ms"})
     result_columns = (
@@ -40,6 +45,10 @@ class SnakePages(Pages[int, SnakeReplay]):
         Column("cost_usd", "Cost", dollars, approximate="cost_approximate", lower_is_better=True, reported=True),
     )
 
+    def __init__(self, mode: Mode = MODES["wall", "all"]) -> None:
+        self.tagline = _TAGLINES[mode.timed] + ("" if has_hints(mode.settings) else _NO_HINTS)
+        self._instructions = INSTRUCTIONS if has_hints(mode.settings) else RULES
+
     def viewer_data(self, replay: SnakeReplay) -> dict[str, Any]:
         """The browser's engine rebuilds each question, so only the answers are stored."""
         recording, steps = replay.recording, replay.recording.steps
@@ -49,6 +58,7 @@ class SnakePages(Pages[int, SnakeReplay]):
         given = [step.probabilities or {} for step in steps]
         return {
             "seed": recording.seed,
+            "hints": has_hints(recording.origin.identity.settings),
             "moves": "".join([step.move[0] for step in steps]),
             "latencies": latencies if any(latencies) else [],
             "ending": _ENDINGS[replay.result.end],
@@ -61,14 +71,10 @@ class SnakePages(Pages[int, SnakeReplay]):
         return replay.recording.seed
 
     def in_mode(self, mode: Mode) -> "SnakePages":
-        return self if mode.timed else _PausedPages()
+        return SnakePages(mode)
 
     def facts(self) -> dict[str, Any]:
-        return {"engine": engine, "instructions": INSTRUCTIONS}
-
-
-class _PausedPages(SnakePages):
-    tagline = "The game waits for each answer, so this measures the decisions alone."
+        return {"engine": engine, "instructions": self._instructions}
 
 
 def _percents(given: list[dict[str, float]], name: str) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from arcadebench.contract.player import Question
 from arcadebench.games.snake.engine import (
@@ -22,7 +22,7 @@ from arcadebench.games.snake.engine import (
     position,
 )
 
-INSTRUCTIONS = (
+RULES = (
     f"You are playing Snake on a board of {SIZE} by {SIZE} cells. Choose the direction of the head's next step. "
     "The board's rows run from top to bottom: # is the wall, H the head, n the cell behind the head, o the body, "
     "t the tail, A the apple and . an empty cell. "
@@ -33,11 +33,14 @@ INSTRUCTIONS = (
     f"The game also ends after {STARVE_STEPS} steps without an apple, after {MAX_STEPS} steps in all, "
     "or when the board is full. "
     f"A step is played every {TICK_MS} ms. If your answer is late or is not an option, the snake goes straight, "
-    "or if that is deadly turns to its left, or else to its right. "
-    "Distances count steps along rows and columns, ignoring the snake. "
+    "or if that is deadly turns to its left, or else to its right."
+)
+INSTRUCTIONS = (
+    f"{RULES} Distances count steps along rows and columns, ignoring the snake. "
     "Reachable cells are the free cells connected to the head after the move."
 )
 
+T = TypeVar("T")
 _EMPTY_BOARD = bytes(ord("." if INSIDE >> cell & 1 else "#") for cell in range(STRIDE * STRIDE))
 _CRASHES = {"wall": "the wall", "body": "the snake's body"}
 
@@ -114,10 +117,13 @@ def _option_text(state: State, outlook: Outlook) -> str:
 
 
 def listed_outlooks(state: State) -> list[Outlook]:
+    return _shuffled(state, list(outlooks(state)))
+
+
+def _shuffled(state: State, options: list[T]) -> list[T]:
     """Models favour the first option, so the order changes from step to step."""
     head, apple = (SIZE * y + x + 1 for x, y in (position(state.body[0]), position(state.apple)))
     mixed = ((state.steps + 1) * 0x9E3779B1 ^ head * 0x85EBCA6B ^ apple * 0xC2B2AE35) & WORD
-    options = list(outlooks(state))
     for last in (2, 1):
         mixed = (mixed * 1103515245 + 12345) & WORD
         other = (mixed >> 16) % (last + 1)
@@ -135,6 +141,18 @@ def build_question(state: State) -> Question:
     }
     options = {state.direction(option.move): _option_text(state, option) for option in listed_outlooks(state)}
     return Question("snake", described, INSTRUCTIONS, options)
+
+
+def build_bare_question(state: State) -> Question:
+    """Without hints: the model has to read the board."""
+    described = {
+        "board": board_rows(state),
+        "length": len(state.body),
+        "stepsSinceApple": state.steps_since_apple,
+        "step": state.steps,
+    }
+    directions = [state.direction(move) for move in _shuffled(state, list(MOVES))]
+    return Question("snake", described, RULES, {direction: f"Go {direction}." for direction in directions})
 
 
 def chosen_move(state: State, choice: str | None) -> Move | None:

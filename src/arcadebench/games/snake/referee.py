@@ -6,6 +6,7 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from arcadebench.contract.adapter import as_prompt
 from arcadebench.contract.player import Answer, Question, RateLimited, Request, Transient
@@ -16,9 +17,9 @@ from arcadebench.games.realtime.warmup import MOST_AT_ONCE, WarmUp
 from arcadebench.games.snake.baselines import baseline_moves, greedy_move
 from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, PausedClock, TickingClock, decided_ms, earliest_ms
 from arcadebench.games.snake.engine import MAX_STEPS, TICK_MS, State
-from arcadebench.games.snake.modes import ENGINES, QUESTIONS
+from arcadebench.games.snake.modes import ENGINES, wording
 from arcadebench.games.snake.recording import Claim, Lateness, SnakeRecording, Step, clock_of
-from arcadebench.games.unreadable import quote_answer, set_up_fault
+from arcadebench.games.unreadable import FirstReplies, quote_answer, set_up_fault
 from arcadebench.util.text import duration
 
 _MANY_STEPS = 5
@@ -84,7 +85,9 @@ class SnakeReferee(Referee[int, SnakeRecording]):
     def __init__(self, context: RefereeContext) -> None:
         super().__init__(context)
         self._clock = context.mode.settings["clock"]
-        self._engine, self._question = ENGINES[context.versions.rules], QUESTIONS[context.versions.prompt]
+        self._engine = ENGINES[context.versions.rules]
+        self._question = wording(context.mode.settings, context.versions.prompt)
+        self._first_replies = FirstReplies(context)
         self._late_steps = LateSteps(context.tell)
         self._lag = LagWatch(context.player)
         self._usual_ms = 0.0
@@ -102,8 +105,13 @@ class SnakeReferee(Referee[int, SnakeRecording]):
             state.step(move)
 
     async def warm_up(self, client: ModelClient) -> int:
-        warm_up = WarmUp(client, self.context, questions := self._practice_questions())
-        await self._check_usable(warm_up, questions)
+        """In paused time latency decides only how many games play at once, and a resumed run is known to be usable."""
+        context, warm_up = self.context, WarmUp(client, self.context, questions := self._practice_questions())
+        needs_timing = context.mode.timed or (not context.parallel and context.games > 1)
+        if needs_timing or not context.is_resumed:
+            await self._check_usable(warm_up, questions)
+        if not needs_timing:
+            return context.parallel or 1
         await self.context.player.keep_ready(1)
         latencies = await warm_up.latencies_ms()
         self._usual_ms = statistics.median(latencies)
@@ -133,6 +141,7 @@ class SnakeReferee(Referee[int, SnakeRecording]):
         player, exchanges = self.context.player, list[tuple[Request, Answer]]()
         for question in itertools.islice(questions, 3):
             answer = await warm_up.first_answer(question)
+            self._usual_ms = answer.latency_ms
             if (answer.choice or "").strip().lower() in question.options:
                 return
             exchanges.append((as_prompt(question) if player.adapted else question, answer))
@@ -151,6 +160,8 @@ class SnakeReferee(Referee[int, SnakeRecording]):
         self.context.tell(f"{warning}.")
 
     def outlook(self, boards: list[int], parallel: int) -> str:
+        if not (self._usual_ms or self.context.mode.timed):
+            return ""
         step_ms = {"wall": TICK_MS, "fast": min(TICK_MS, self._usual_ms), "paused": self._usual_ms}[self._clock]
         longest_s = math.ceil(len(boards) / parallel) * MAX_STEPS * step_ms / 1000
         return (
@@ -163,16 +174,23 @@ class SnakeReferee(Referee[int, SnakeRecording]):
 
     async def play(self, board: int, client: ModelClient, origin: Origin) -> SnakeRecording:
         if self.context.mode.timed:
-            steps = client.kept(Step)
+            steps = client.kept(Step, partial(self._questions_of, board))
             async with in_a_lane(self._lanes, client) as holds:
                 await self._wait_for_phase(holds.lane, holds.lane % _RAMP_TICKS)
                 started = _now() - earliest_ms(len(steps), decided_ms(steps)) / 1000
                 state = await self._tick(board, steps, client, holds)
                 elapsed_ms = round((_now() - started) * 1000, 2)
         else:
-            state, steps, clock = self._engine(board), [], PausedClock(client)
+            state, steps, clock, saved = self._engine(board), [], PausedClock(client), 0
             while not state.end:
-                steps.append(await clock.decide(state, self._question(state)))
+                steps.append(await clock.decide(state, question := self._question(state)))
+                if client.replaying:
+                    saved += 1
+                elif self.context.is_resumed and (
+                    stop := self._first_replies.see(question, steps[-1], readable=not steps[-1].late)
+                ):
+                    client.go_back(saved)  # once the set-up is mended, these must not cost the model steps
+                    raise stop
                 self._late_steps.count(steps[-1])
                 state.step(steps[-1].move)
             elapsed_ms = clock.elapsed_ms
@@ -212,6 +230,12 @@ class SnakeReferee(Referee[int, SnakeRecording]):
         if failure:  # after a long freeze, connections are dead
             return self._lag.lost_since(sent_at - 1) > 1
         return self._lag.lost_since(sent_at) > (0 if self._late_steps.normally_in_time else _LONG_LAG_S)
+
+    def _questions_of(self, board: int, steps: list[Step]) -> Iterator[Question]:
+        state = self._engine(board)
+        for step in steps:
+            yield self._question(state)
+            state.step(step.move)
 
     def _state_after(self, board: int, steps: list[Step]) -> State:
         state = self._engine(board)

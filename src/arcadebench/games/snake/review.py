@@ -1,16 +1,17 @@
 """A recorded game, step by step: what was asked and what was answered."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from arcadebench.contract.explanation import Explanation
+from arcadebench.contract.framing import framed_text
 from arcadebench.contract.likeness import Likeness
-from arcadebench.contract.player import Answer
+from arcadebench.contract.player import Answer, Question
 from arcadebench.contract.replay import Decision, Film, Replay
 from arcadebench.games.snake.engine import MOVES, State
 from arcadebench.games.snake.explain import explain
 from arcadebench.games.snake.likeness import likeness
-from arcadebench.games.snake.modes import QUESTIONS
+from arcadebench.games.snake.modes import wording
 from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import board_rows
 from arcadebench.games.snake.recording import SnakeRecording, Step
@@ -23,8 +24,12 @@ from arcadebench.util.text import count, excerpt
 class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
     """It keeps no states: a step takes a thirtieth of the time of its question, and most views need neither."""
 
+    @property
+    def _wording(self) -> Callable[[State], Question]:
+        return wording(self.recording.origin.identity.settings, self.recording.origin.versions.prompt)
+
     def decisions(self) -> Iterator[Decision]:
-        ask, end = QUESTIONS[self.recording.origin.versions.prompt], self.result.end
+        ask, end = self._wording, self.result.end
         for state, step in walk(self.recording):
             direction, ate = state.direction(step.move), state.target(step.move) == state.apple
             outcome = {
@@ -42,12 +47,12 @@ class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
         return range(self.result.steps)
 
     def show(self) -> Iterator[str]:
-        ask = QUESTIONS[self.recording.origin.versions.prompt]
-        yield f"Instructions: {ask(next(walk(self.recording))[0]).instructions}"
+        instructions = self._wording(next(walk(self.recording))[0]).instructions
+        yield f"Instructions: {framed_text(instructions, self.recording.origin.identity)}"
         yield from self.show_steps(self.step_numbers())
 
     def show_steps(self, steps: range) -> Iterator[str]:
-        ask = QUESTIONS[self.recording.origin.versions.prompt]
+        ask = self._wording
         for state, step in walk(self.recording):
             if state.steps in steps:
                 heading = f"Step {state.steps}, {count(state.score, 'apple')}"
@@ -64,6 +69,14 @@ class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
 
     def explain(self) -> Explanation:
         return explain(self.recording)
+
+    def confidences(self) -> Iterator[tuple[float, bool]]:
+        from arcadebench.games.snake.coach import BEST, judge
+
+        for state, step in walk(self.recording):
+            name = step.move if isinstance(self.recording, OpperRecording) else state.direction(step.move)
+            if step.probabilities and not step.late and 0 <= (given := step.probabilities.get(name, 0.0)) <= 1.001:
+                yield given, judge(state, step.move) == BEST
 
     def _option_names(self, state: State) -> dict[str, str]:
         """Opper's files name an option by its move, whose left and right are the snake's own."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Result, board_scores
-from arcadebench.contract.scorer import Scorer
+from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
 from arcadebench.games.realtime.holds import held_too_often
 from arcadebench.games.snake.engine import End
@@ -100,9 +100,13 @@ class SnakeScorer(Scorer[SnakeResult]):
 
     def across_modes(self, results: Sequence[tuple[Mode, Sequence[SnakeResult]]]) -> list[Summary]:
         means = [(mode, self.summarize(each)["mean"]) for mode, each in results]
-        with_clock = {mode.timed: mean for mode, mean in means}
+        at = {(mode.timed, mode.described.get("hints") != "none"): mean for mode, mean in means}
+        changes = {
+            "time": [((False, True), (True, True)), ((False, False), (True, False))],
+            "no hints": [((False, True), (False, False)), ((True, True), (True, False))],
+        }
         scores = {mode.title: mean for mode, mean in means}
-        return [{"measure": "Apples", "scores": scores, "loses": {"time": with_clock[False] - with_clock[True]}}]
+        return [{"measure": "Apples", "scores": scores, "loses": losses(at, changes)}]
 
     def ranks(self, summaries: Sequence[Summary]) -> list[str]:
         return stats.tied_ranks(summaries, _ties)

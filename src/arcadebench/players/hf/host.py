@@ -16,6 +16,7 @@ class Job:
     number: bytes
     system: str = ""
     prompt: str = ""
+    history: Sequence[Sequence[str]] = ()  # each earlier prompt with its reply
     options: list[str] = field(default_factory=list)  # the texts to score
     check_only: bool = False
     cancelled: bool = False

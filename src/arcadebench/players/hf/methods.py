@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
+from arcadebench.contract.player import Exchanged, Prompt
 from arcadebench.errors import BadInput
 from arcadebench.players.hf.host import Job
 
@@ -52,19 +54,19 @@ class _Method:
     def masked(self, rows: Sequence[Tokens], filler: int) -> dict[str, torch.Tensor]:
         return {"input_ids": self.padded(rows, filler), "attention_mask": self.padded([[1] * len(row) for row in rows])}
 
-    def request_text(self, system: str, prompt: str, *, may_think: bool = False) -> str:
+    def request_text(self, job: Job, *, may_think: bool = False) -> str:
         """Through the chat template, if there is one. One that takes no system message gets it with the user's."""
-        joined = f"{system}\n\n{prompt}"
+        system, *turns = Prompt(job.system, job.prompt, history=tuple(starmap(Exchanged, job.history))).messages()
+        joined = [turns[0] | {"content": f"{job.system}\n\n{turns[0]['content']}"}, *turns[1:]]
         if not self.tokenizer.chat_template:
-            return joined + "\n"
+            return "".join(message["content"] + "\n" for message in joined)
         options = {"tokenize": False, "add_generation_prompt": True} | ({} if may_think else {"enable_thinking": False})
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
         try:
-            text: str = self.tokenizer.apply_chat_template(messages, **options)
+            text: str = self.tokenizer.apply_chat_template([system, *turns], **options)
         except TemplateError:
             text = ""
-        if system.strip() not in text:
-            text = self.tokenizer.apply_chat_template([{"role": "user", "content": joined}], **options)
+        if job.system.strip() not in text:
+            text = self.tokenizer.apply_chat_template(joined, **options)
         return text
 
     def request_tokens(self, text: str) -> Tokens:
@@ -115,7 +117,7 @@ class Seq2SeqScorer(_Method):
     auto_class: Any = AutoModelForSeq2SeqLM
 
     def encode(self, job: Job) -> tuple[Tokens, list[Tokens]]:
-        request = self.request_tokens(self.request_text(job.system, job.prompt))
+        request = self.request_tokens(self.request_text(job))
         self.must_fit(len(request))
         return request, self.options_must_fit(self.tokenizer(job.options, add_special_tokens=False)["input_ids"])
 
@@ -163,7 +165,7 @@ class _Causal(_Method):
         return len(start), cache
 
     def _compute(self, system: str) -> tuple[Tokens, Any]:
-        rows = [self.request_tokens(self.request_text(system, prompt)) for prompt in "ab"]
+        rows = [self.request_tokens(self.request_text(Job(b"", system, prompt))) for prompt in "ab"]
         start = rows[0][: _shared_length(rows)][:-2]  # the last tokens may merge with what follows
         return start, self.read([start], None) if start else None
 
@@ -176,7 +178,7 @@ class CausalScorer(_Causal):
     """
 
     def encode(self, job: Job) -> list[Tokens]:
-        request = self.request_text(job.system, job.prompt)
+        request = self.request_text(job)
         return self.options_must_fit([self.request_tokens(request + option) for option in job.options])
 
     def answer(self, jobs: Sequence[Job]) -> list[dict[str, Any]]:
@@ -217,7 +219,7 @@ class Writer(_Causal):
             )
 
     def encode(self, job: Job) -> Tokens:
-        tokens = self.request_tokens(self.request_text(job.system, job.prompt, may_think=True))
+        tokens = self.request_tokens(self.request_text(job, may_think=True))
         self.must_fit(len(tokens))
         self.must_fit(len(tokens) + self._max_tokens, "A request and its reply may take", " Lower --max-tokens.")
         return tokens

@@ -29,7 +29,7 @@ class CheckpointPlayer(Player):
             raise BadInput("hf: needs a model's name on Hugging Face, or a folder, as in hf:google/flan-t5-small.")
         if not (find_spec("torch") and find_spec("transformers")):
             raise BadInput('hf: needs PyTorch and transformers. In the arcadebench checkout, run: pip install ".[hf]"')
-        options.refuse("hf:", "base_url", "api_key_env", "effort", "extra_body")
+        options.refuse("hf:", "base_url", "api_key_env", "header", "effort", "extra_body")
         if call == "choose":
             options.refuse("hf: in this game, where it scores the options", "max_tokens", *SAMPLING)
         from arcadebench.players.hf.checkpoint import find_checkpoint
@@ -43,6 +43,7 @@ class CheckpointPlayer(Player):
         self.method = (
             CHAT_TEMPLATE if call == "reply" else OPTION_SCORES if checkpoint.is_classifier else LOG_PROBABILITIES
         )
+        self.takes_instructions = self.takes_history = self.method != OPTION_SCORES
         self.pricing = Prices(self.spec, options.prices)
         self._model = f"{checkpoint.name}@{checkpoint.revision[:12]}"
         self._settings = {
@@ -89,7 +90,7 @@ class CheckpointPlayer(Player):
 
     def _worded(self, request: Request) -> dict[str, Any]:
         if isinstance(request, Prompt):
-            return {"system": request.system, "prompt": request.prompt}
+            return {"system": request.system, "prompt": request.prompt, "history": request.history}
         if self.method == OPTION_SCORES:
             return {"options": list(request.options.values())}
         return self._worded(as_prompt(request)) | {"options": list(map(as_reply, request.options))}

@@ -107,7 +107,7 @@ class Hosted(ChatApi):
 
     async def _ask(self, shaped: Shaped) -> "ModelResponse":
         from pydantic_ai.direct import model_request
-        from pydantic_ai.messages import BinaryContent, ModelRequest, UserPromptPart
+        from pydantic_ai.messages import BinaryContent, ModelRequest, ModelResponse, TextPart, UserPromptPart
         from pydantic_ai.models import ModelRequestParameters
         from pydantic_ai.output import OutputObjectDefinition
 
@@ -129,7 +129,10 @@ class Hosted(ChatApi):
         image = partial(BinaryContent, media_type="image/png", vendor_metadata=self._provider.image_settings)
         parts = [part if isinstance(part, str) else image(part) for part in shaped.parts]
         content = UserPromptPart(parts[0] if len(parts) == 1 and isinstance(parts[0], str) else parts)
-        messages = [ModelRequest([content], instructions=shaped.system)]
+        messages: list[Any] = []
+        for turn in shaped.history:
+            messages += ModelRequest([UserPromptPart(turn.prompt)]), ModelResponse([TextPart(turn.reply)])
+        messages.append(ModelRequest([content], instructions=shaped.system))
         return await model_request(
             self._llm, messages, model_settings=cast(Any, settings), model_request_parameters=parameters
         )

@@ -46,7 +46,15 @@ class Response:
 class Connection:
     """Posts to one server. Making it contacts nothing."""
 
-    def __init__(self, address: Address, key: str | None, key_hint: str, key_header: str = "authorization") -> None:
+    def __init__(
+        self,
+        address: Address,
+        key: str | None,
+        key_hint: str,
+        key_header: str = "authorization",
+        own: Mapping[str, str] | None = None,
+    ) -> None:
+        """`own` are the user's headers, named in lower case."""
         self._address = address
         self._key_hint = key_hint
         self._headers = {"content-type": "application/json", "user-agent": "arcadebench"}
@@ -54,6 +62,7 @@ class Connection:
             self._headers["authorization"] = address.basic_auth
         if key:
             self._headers[key_header] = f"Bearer {key}" if key_header == "authorization" else key
+        self._headers |= own or {}
         self._where = address.shown
         self._template = cache(self._request_to)
         self._connector: SpareConnector | None = None

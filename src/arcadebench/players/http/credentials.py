@@ -32,6 +32,9 @@ OPENROUTER = Service("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), "o
 TYPESAFE = Service("https://api.typesafe.ai", ("TYPESAFE_API_KEY",), "typesafe", "TYPESAFE_BASE_URL")
 OPPER = Service("https://api.opper.ai/v3/compat", ("OPPER_API_KEY",), None, reports_cost=True)
 SERVICES = (OPENAI, ANTHROPIC, GOOGLE, OPENROUTER, TYPESAFE, OPPER)
+_OUR_HEADERS = re.compile(
+    r"host|connection|upgrade|expect|content-(length|type|encoding)|transfer-encoding|arcadebench-.*"
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ def _origin(url: str) -> tuple[str, str | None, int]:
 def optional_key(variable: str) -> str | None:
     key = os.environ.get(variable, "").strip()
     keep_secret(key)
+    keep_secret(key.rpartition(" ")[2])  # a header's value may start with its scheme
     keep_secret(key.replace("/", "\\/"))  # as some servers echo it in JSON
     if not (key.isascii() and key.isprintable()):
         raise BadInput(f"{variable} holds a line break or another character that no key has. Set it again.")
@@ -89,8 +93,24 @@ def required_key(variable: str) -> str:
 
 
 def named_key(options: RunOptions) -> str | None:
-    """For `--api-key-env`, where people also paste the key itself, which must not be repeated."""
-    variable = options.api_key_env or ""
+    return _named_secret("--api-key-env", options.api_key_env or "", options)
+
+
+def named_headers(options: RunOptions) -> dict[str, str]:
+    """By their names in lower case. No message repeats what was typed, which may be the secret itself."""
+    headers: dict[str, str] = {}
+    for given in options.header or ():
+        name, _, variable = (part.strip() for part in given.partition("="))
+        if not (variable and re.fullmatch(r"[\w.-]{1,100}", name, re.ASCII)):
+            raise BadInput("--header takes a header's name and an environment variable's, like api-key=AZURE_KEY.")
+        if _OUR_HEADERS.fullmatch(name.lower()) or name.lower() in headers:
+            raise BadInput(f"--header cannot set {name}, which is set already.")
+        headers[name.lower()] = _named_secret("--header", variable, options) or ""
+    return headers
+
+
+def _named_secret(option: str, variable: str, options: RunOptions) -> str | None:
+    """People also paste the key itself, which must not be repeated."""
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) and variable not in os.environ:
-        raise BadInput("--api-key-env takes the name of an environment variable that is set, not the key itself.")
+        raise BadInput(f"{option} takes the name of an environment variable that is set, not the key itself.")
     return None if options.estimating else required_key(variable)

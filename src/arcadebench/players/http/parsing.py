@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from arcadebench.contract.player import Answer, Question, Request, Stop, Transient
+from arcadebench.contract.player import OPEN_CALL, Answer, OpenCall, Question, Request, Stop, Transient
 from arcadebench.util.text import excerpt, redact
 
 MAX_ANSWER_BYTES = 4_000_000
@@ -46,13 +46,19 @@ def read_answer(where: str, request: Request, document: Any) -> Answer:
 
 
 def _read_choice(where: str, question: Question, document: Any) -> Answer:
-    if dig(document, "error") and dig(document, "answers") is None:
+    if dig(document, "error") and dig(document, "answers") is None and dig(document, "choice") is None:
         raise Transient(f"{where} answered with an error: {excerpt(quoted(document))}").billing(billed(document))
-    entry = dig(document, "answers", question.name)
+    entry = dig(document, "answers", question.name) or document
     choice = text_or_none(dig(entry, "choice"))
     if choice is None:
         return Answer(text=excerpt(quoted(document), 1000))
-    return Answer(choice=choice, probabilities=probabilities_or_none(dig(entry, "probabilities"), question))
+    given = dig(entry, "probabilities")
+    if not (probabilities := probabilities_or_none(given, question)) and given:
+        OPEN_CALL.get(OpenCall()).warning = (
+            f"{where} gives probabilities that are left out: {excerpt(quoted(given))}. "
+            "They should map each option to a number from 0 to 1, and add up to 1. The choice is played all the same."
+        )
+    return Answer(choice=choice, probabilities=probabilities)
 
 
 def _read_reply(where: str, document: Any) -> Answer:
@@ -154,4 +160,5 @@ def probabilities_or_none(value: Any, question: Question) -> dict[str, float] | 
         return None
     shares = {str(option).strip().lower(): amount_or_none(share) for option, share in value.items()}
     kept = {option: share for option in question.options if (share := shares.get(option.lower())) is not None}
-    return kept if kept and max(kept.values()) <= 1.001 else None
+    is_sound = kept and max(kept.values()) <= 1.001 and sum(kept.values()) <= 1.05  # servers round
+    return kept if is_sound and all(shares.get(option.lower(), 0) is not None for option in question.options) else None

@@ -56,6 +56,7 @@ def fold_completion(events: list[Event]) -> Event:
     last = [piece.strip() for piece in map(str.__add__, thought, said) if piece][-_LOOP_PIECES:]
     if last == last[:1] * _LOOP_PIECES != []:  # Ollama ends a reply that repeats itself, and gives no reason
         choice.setdefault("finish_reason", "length")
+    choice["logprobs"] = {"content": [token for each in choices for token in objects(dig(each, "logprobs", "content"))]}
     choice["message"] = message if choice.get("finish_reason") else None
     whole = _latest(events)
     return whole | {

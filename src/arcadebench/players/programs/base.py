@@ -55,7 +55,7 @@ class Program(Player):
     paid = True
 
     def __init__(self, kind: str, model: str, options: RunOptions, *, name: str, package: str) -> None:
-        options.refuse(f"{kind}:, which uses the program's own login", "base_url", "api_key_env")
+        options.refuse(f"{kind}:, which uses the program's own login", "base_url", "api_key_env", "header")
         options.refuse(f"{kind}:, which has no such setting", *SAMPLING)
         if not _MODEL_NAME.fullmatch(model):
             raise BadInput(f"'{excerpt(model, 80)}' is not the name of a model that {name} could run.")

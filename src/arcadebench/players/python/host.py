@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from arcadebench.contract.player import OPEN_CALL, OpenCall
 from arcadebench.players.child.pipes import Line, Pipes, one_line
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES
 from arcadebench.players.python.player import Function, Threads, as_json
@@ -61,7 +62,9 @@ class Host:
 
     def _call(self, number: bytes, body: bytes) -> None:
         try:
-            returned = self._function(json.loads(body))
+            game, turn, request = json.loads(body)
+            OPEN_CALL.set(OpenCall(game, turn))
+            returned = self._function(request)
             if inspect.isawaitable(returned):
                 self._awaited[number] = done = asyncio.run_coroutine_threadsafe(
                     self._await(number, returned), self.loop

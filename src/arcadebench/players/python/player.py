@@ -1,6 +1,7 @@
 """A user's function as a player: from a file in a child process, or from the Python API in a thread."""
 
 import asyncio
+import contextvars
 import hashlib
 import inspect
 import itertools
@@ -10,11 +11,22 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from arcadebench.contract.player import Advice, Answer, Player, Prompt, Question, Request, Transient
+from arcadebench.contract.player import (
+    OPEN_CALL,
+    Advice,
+    Answer,
+    OpenCall,
+    Player,
+    Prompt,
+    Question,
+    Request,
+    Transient,
+)
 from arcadebench.errors import BadInput
 from arcadebench.options import MODEL_OPTIONS, RunOptions
 from arcadebench.players.child.parent import Child
@@ -103,7 +115,7 @@ async def in_thread(threads: Threads, work: Callable[[], Any]) -> Any:
         except Exception as error:
             outcome.set_exception(error)
 
-    threads.start(run)
+    threads.start(partial(contextvars.copy_context().run, run))
     return await asyncio.wrap_future(outcome)
 
 
@@ -121,7 +133,7 @@ class PythonPlayer(Player):
     route = "local"
     may_report_cost = True
     advice = Advice(
-        choose='A function returns an option, like "up", or {"answers": {"snake": {"choice": "up"}}}.',
+        choose='A function returns an option, like "up", or {"choice": "up"}.',
         reply='A function returns TEXT or {"reply": TEXT}, with TEXT in the form that the prompt shows.',
         only_reasoning='What a function returns as "reasoning" is never played. Return the answer itself too.',
         cut_prompt="Give the model behind the function the whole request, and a context that holds it.",
@@ -215,4 +227,5 @@ class ChildPlayer(PythonPlayer):
         await self._child.stop()
 
     async def call(self, request: Request, number: int) -> bytes:
-        return await self._child.call(number, request.body())
+        call = OPEN_CALL.get(OpenCall())
+        return await self._child.call(number, (call.game, call.turn, request.body()))

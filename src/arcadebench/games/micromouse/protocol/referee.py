@@ -181,7 +181,8 @@ class WallClockReferee(MouseReferee):
         return f"The clock runs, so this takes {duration(least_s)} to {duration(most_s)}. Keep the machine quiet."
 
     async def play(self, board: Track, client: ModelClient, origin: Origin) -> MouseRecording:
-        run, exchanges = self.rulebook.start_real_time(board), client.kept(Exchange)
+        run = self.rulebook.start_real_time(board)
+        exchanges = client.kept(Exchange, lambda kept: (Prompt("", exchange.prompt) for exchange in kept))
         for exchange in exchanges:
             exchange.play(run)
         self._latencies_ms += [exchange.latency_ms for exchange in exchanges if not exchange.held]

@@ -37,7 +37,7 @@
       badge.textContent = { chosen: "answered", fallback: "fallback" }[item.className] ?? "";
       Object.assign(meter, { hidden: percent < 0, value: Math.max(percent, 0) });
       figure.textContent = percent < 0 ? "" : `${percent}%`;
-      text.textContent = option.text;
+      text.textContent = replay.hints === false ? `Go ${option.direction}.` : option.text;
     }
 
     function verdict(step) {
