@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from arcadebench.games.micromouse.scoring import MouseScorer, score_with_interval
+from arcadebench.games.micromouse.intervals import score_with_interval
+from arcadebench.games.micromouse.scoring import MouseScorer
 from arcadebench.games.snake.scoring import SnakeResult, SnakeScorer
 from arcadebench.util.sign_flip import sign_flip
 from arcadebench.util.stats import Difference

@@ -25,7 +25,8 @@ from arcadebench.games.micromouse.protocol.reply import read_answer as read_segm
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.snake.engine import State
 from arcadebench.games.snake.question import build_question
-from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_csv
+from arcadebench.leaderboard.formats import leaderboard_csv
+from arcadebench.leaderboard.ranking import build_leaderboard
 from arcadebench.old_readers.segments import read_1
 from arcadebench.players.chat import read_completion
 from arcadebench.players.http.address import parse_address

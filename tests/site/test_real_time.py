@@ -40,11 +40,11 @@ def test_a_replay_shows_looks_queues_arrivals_waits_and_timeouts(built, visit, f
         for name, text in expected.items():
             expect(page.locator(f"[data-slot={name}]")).to_contain_text(text)
 
-    slots(looked="1.00 s", arrived="2.00 s", waited="0.50 s", queue="t=0.5 throttle=1", doing="drives its queue")
+    slots(verdict="Reply 1 of", doing="The robot drives this reply. The model thinks about reply 2.")
     page.locator("#scrub").fill("200")
-    slots(doing="The model thinks, and the robot waits")
+    slots(looked="1.00 s", arrived="2.00 s", waited="0.50 s", queue="t=0.5 throttle=1", doing="The robot waits.")
     page.locator("#scrub").fill("240")
-    slots(doing="The reply is in, and the robot drives this reply")
+    slots(verdict="Reply 2 of", doing="The robot drives this reply.")
     page.keyboard.press("ArrowRight")
     slots(remarks="timed out", driven="drove nothing", started="never")
     for lane in (

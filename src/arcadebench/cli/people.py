@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arcadebench.cli.shared import AsJson, Paths, PeopleFile
+from arcadebench.cli.shared import AsJson, Paths, PeopleFile, Repository
 from arcadebench.errors import BadInput
 from arcadebench.util.terminal import print_json, print_table, remark, say
 from arcadebench.util.text import count, excerpt
@@ -38,13 +38,15 @@ def serve(
         str | None, typer.Option(metavar="IP", help="Believe X-Forwarded-For from this address, for rate limits.")
     ] = None,
     invite_only: Annotated[bool, typer.Option("--invite-only", help="Only invited people may play.")] = False,
+    repository: Repository = None,
 ) -> None:
     """Run the site with its games playable, and keep boards of people's verified results."""
+    from arcadebench.server.rebuilding import Sources
     from arcadebench.server.security import Access, proxy_address, site_url
-    from arcadebench.server.startup import run_server
+    from arcadebench.server.startup import SITE_FOLDER, run_server
 
     access = Access(site_url(url) if url else None, proxy_address(proxy) if proxy else None, invite_only)
-    run_server(paths, people_file, data, host, port, access)
+    run_server(Sources(paths, people_file, data / SITE_FOLDER, repository), data, host, port, access)
 
 
 @app.command()
@@ -61,9 +63,15 @@ def status(invited_only: InvitedOnly = False, data: DataFolder = DEFAULT_DATA, a
         benchmark = [board for board in boards if board.standings.course.benchmark]
         everyone = [person for person in PeopleStore(database).everyone() if person.invitation or not invited_only]
         headways = {person: admin.headway(benchmark, person, now) for person in everyone}
+    if (walk_ins := sum(not person.invitation for person in everyone)) and walk_ins < len(everyone):
+        remark(
+            f"This counts {count(walk_ins, 'person', 'people')} with no invitation, whom the pages leave out under "
+            "`serve --invite-only`. To leave them out here too, add --invited-only."
+        )
     if as_json:
         people = [
-            {"nickname": person.nickname, "invited": bool(person.invitation), "finished": finished, "done": is_done}
+            {"nickname": person.nickname, "invited": bool(person.invitation), "invited_as": person.invited_as}
+            | {"finished": finished, "done": is_done}
             for person, (finished, is_done) in headways.items()
         ]
         print_json({"boards": [board.document() for board in boards], "people": people})
@@ -74,7 +82,7 @@ def status(invited_only: InvitedOnly = False, data: DataFolder = DEFAULT_DATA, a
     say(f"\nPeople who have finished all {len(benchmark)} benchmark {_noun(boards)}s: {whole} of {len(everyone)}.")
     for heading, is_done in (("Invited, not yet done", False), ("Invited, with no tries left", True)):
         if rows := [
-            [person.nickname, f"{headway.finished} of {len(benchmark)}"]
+            [person.known_as, f"{headway.finished} of {len(benchmark)}"]
             for person, headway in short.items()
             if person.invitation and headway.is_done == is_done
         ]:
@@ -94,6 +102,7 @@ def freeze(
         str | None, typer.Option("--game", metavar="GAME", help="Needed only if several games have medians.")
     ] = None,
     invited_only: InvitedOnly = False,
+    allow_fewer: Annotated[bool, typer.Option("--allow-fewer", help="Let a board lose its median.")] = False,
     data: DataFolder = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
@@ -106,12 +115,14 @@ def freeze(
     today = utc_date(time.time())
     with Database(data) as database:
         boards = admin.benchmark_boards(database, game, today, invited_only)
-        frozen = admin.freeze(boards, out, min_people, today)
+        frozen, kept = admin.freeze(boards, out, min_people, today, allow_fewer=allow_fewer)
         invited = {person.id for person in PeopleStore(database).everyone() if person.invitation}
     if invited and (others := {entry.person for board in frozen for entry in board.standings.bests} - invited):
         remark(
             f"The medians count {count(len(others), 'finisher')} with no invitation. --invited-only leaves those out."
         )
+    if kept:
+        remark(f"The earlier medians are kept in {kept}.")
     short = [board for board in boards if board not in frozen]
     if as_json:
         documents = {"frozen": [each.document() for each in frozen], "left_out": [each.document() for each in short]}
@@ -142,11 +153,13 @@ def invite(
     top = site_url(url)
     with Database(data, create=True) as database:
         invited = PeopleStore(database).invite(nicknames, time.time())
-    links = {person.nickname: f"{top}play/invite/{person.invitation}" for person in invited}
+    links = {person: f"{top}play/invite/{person.invitation}" for person in invited}
     if as_json:
-        print_json({"invitations": [{"nickname": nickname, "link": link} for nickname, link in links.items()]})
+        print_json({"invitations": [{"nickname": person.nickname, "link": link} for person, link in links.items()]})
     else:
-        print_table(["Nickname", "Link"], links.items(), left=(0, 1))
+        print_table(
+            ["Nickname", "Link"], [(person.known_as, link) for person, link in links.items()], (0, 1), wide=True
+        )
     if database.is_new:
         remark(
             f"Made a new database, {database.path.absolute()}. These links work only on a server that uses it. "

@@ -1,11 +1,15 @@
 """Leaderboards, runs and estimates as text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from arcadebench.contract.records import Spend
-from arcadebench.contract.tables import Column, Summary, Table
-from arcadebench.leaderboard.compare import Comparison, distinct_names, modes_table, standings
+from arcadebench.contract.tables import Column, Table, telling
+from arcadebench.leaderboard.compare import Comparison, distinct_names, standings
+from arcadebench.leaderboard.formats import leaderboard_table
+from arcadebench.leaderboard.modes import modes_table
 from arcadebench.leaderboard.ranking import (
     REPORTED,
     Row,
@@ -16,70 +20,66 @@ from arcadebench.leaderboard.ranking import (
 )
 from arcadebench.runner.estimate import Estimate, total_likely, total_range
 from arcadebench.store.run import Run
-from arcadebench.util.terminal import print_table, say
+from arcadebench.util.terminal import print_table, say, say_wrapped
 from arcadebench.util.text import count, dollars, excerpt
 
 _MOST_PAIRS_IN_FULL = 3
 _MOST_PAIRS_IN_WORDS = 10
+_SPENT = Column("spent_usd", "Spent", dollars, approximate="spent_approximate")
 
 
-def print_leaderboard(title: str, rows: Sequence[Row]) -> None:
+def print_leaderboard(title: str, rows: Sequence[Row], *, details: bool) -> None:
     for suite, together in split_leaderboards(rows):
-        scorer = together[0].run.scorer
-        columns = _filled(scorer.columns(), [row.summary for row in together])
-        say(f"{title}, {suite} suite\n" if suite else f"{title}\n")
-        cells = [
-            [row.rank or "-", row.name, *(column.text(row.summary) for column in columns), _remarks(row)]
-            for row in together
-        ]
-        print_table(["Rank", "Player", *(column.heading for column in columns), ""], cells, left=(1, len(columns) + 2))
-        for row in together:
-            if set_up := set_up_of(row.run):
-                say(f"{excerpt(row.name)}: {set_up}")
-        print_game_table(scorer.breakdown([row.document() for row in together]))
+        table = leaderboard_table(f"{title}, {suite} suite" if suite else title, together, details=details)
+        say(f"{table.title}\n")
+        _print_with_remarks(table.headings, table.rows, left=(1,), wide=details)
+        if details:
+            for row in together:
+                if set_up := set_up_of(row.run):
+                    say(f"{excerpt(row.name)}: {set_up}")
+            print_game_table(together[0].run.scorer.breakdown([row.document() for row in together]), wide=True)
         say()
-    for note in (*rows[0].run.scorer.notes(), REPORTED):
-        say(note)
+    scorer = rows[0].run.scorer
+    for note in filter(None, (scorer.meaning, *(scorer.notes() if details else ()), REPORTED)):
+        say_wrapped(note)
+    if not details:
+        say("--details adds more columns, and says what each means.")
 
 
-def _filled(columns: Sequence[Column], summaries: Sequence[Summary]) -> list[Column]:
-    """A terminal is narrow, so a column that no row has a value for is left out. An unknown cost is worth showing."""
-    return [
-        column
-        for column in columns
-        if column is columns[0] or column.format is dollars or any(row.get(column.key) is not None for row in summaries)
-    ]
+def print_scores(title: str, rows: Sequence[Row]) -> None:
+    """A leaderboard's headline alone."""
+    table = leaderboard_table(title, rows)
+    say()
+    headings = ["", title, table.headings[2], ""]
+    _print_with_remarks(headings, [[*cells[:3], cells[-1]] for cells in table.rows], left=(1,), wide=False)
 
 
-def _remarks(row: Row) -> str:
-    official = "official" if row.run.standing == "official" else None
-    remarks = [
-        row.unranked,
-        row.caveat,
-        official,
-        *(mark.text for mark in row.marks),
-        row.run.by and f"by {row.run.by}",
-    ]
-    return "; ".join(dict.fromkeys(filter(None, remarks)))
+def _print_with_remarks(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[int], *, wide: bool
+) -> None:
+    print_table(headings[:-1], [cells[:-1] for cells in rows], left, [cells[-1] for cells in rows], wide=wide)
 
 
-def print_runs(runs: Sequence[Run], games: Sequence[int]) -> None:
+def print_runs(runs: Sequence[Run], games: Sequence[int], *, details: bool) -> None:
     """`games` were asked of each. An unfinished run says so on its row, so that it does not pass for a whole one."""
-    if len(runs) == 1 and runs[0].played:
-        print_game_table(runs[0].scorer.details(runs[0].results))
     shown = [(run, asked) for run, asked in zip(runs, games, strict=True) if run.played or run.spend.usd]
     tables: dict[str, list[tuple[Run, int]]] = {}
     for run, asked in shown:
         tables.setdefault(run.game.heading(run.mode), []).append((run, asked))
     for title, rows in tables.items():
-        columns = _filled(rows[0][0].scorer.columns(), [run.summary for run, _ in rows])
-        cells = []
-        for run, asked in rows:
-            summary = run.summary
-            spent = dollars(summary["spent_usd"], summary["spent_approximate"])
-            cells.append([run.name, *(column.text(summary) for column in columns), spent, _state(run, asked)])
+        scorer, summaries = rows[0][0].scorer, [run.summary for run, _ in rows]
+        columns = telling([*scorer.columns(), _SPENT], summaries, details=details)
+        cells = [
+            [run.name, *(column.text(summary) for column in columns), _state(run, asked)]
+            for (run, asked), summary in zip(rows, summaries, strict=True)
+        ]
         say(f"\n{title}" if len(tables) > 1 else "")
-        print_table(["Player", *(column.heading for column in columns), "Spent", ""], cells, left=(0, len(columns) + 2))
+        _print_with_remarks(["Player", *(column.heading for column in columns), ""], cells, left=(0,), wide=details)
+        if scorer.meaning:
+            say_wrapped(scorer.meaning)
+    if len(runs) == 1 and runs[0].played:
+        table = runs[0].scorer.details(runs[0].results)
+        print_game_table(table if details else table and _without_zeros(table), wide=details)
     if shown:
         say()
     spend = sum((run.spend for run in runs), Spend())
@@ -91,8 +91,17 @@ def print_runs(runs: Sequence[Run], games: Sequence[int]) -> None:
         say(f"Saved in {run.path}")
 
 
+def _without_zeros(table: Table) -> Table:
+    kept = [place <= table.labels or set(cells) != {"0"} for place, cells in enumerate(zip(*table.rows, strict=True))]
+    return replace(
+        table, headings=list(compress(table.headings, kept)), rows=[list(compress(row, kept)) for row in table.rows]
+    )
+
+
 def print_comparisons(runs: Sequence[Run], pairs: Sequence[Comparison]) -> None:
-    say(" and ".join(dict.fromkeys(run.game.heading(run.mode) for run in runs)))
+    say_wrapped(" and ".join(dict.fromkeys(run.game.heading(run.mode) for run in runs)))
+    if runs[0].scorer.meaning:
+        say_wrapped(runs[0].scorer.meaning)
     if len(pairs) > _MOST_PAIRS_IN_WORDS:
         print_game_table(standings(runs, pairs))
         say("\nFor a pair's gap, interval and cautions, name its two runs, or add --json.")
@@ -109,19 +118,17 @@ def print_comparisons(runs: Sequence[Run], pairs: Sequence[Comparison]) -> None:
 def _print_comparison(pair: Comparison, unit: str, *, in_full: bool) -> None:
     bounds = f" (95% interval {pair.interval[0]:+.2f} to {pair.interval[1]:+.2f})" if pair.interval else ""
     over = f"{count(pair.games, 'game')} {'that both played' if pair.paired else 'each, unpaired'}"
-    say(f"\n{excerpt(pair.first)} minus {excerpt(pair.second)}")
-    say(f"{pair.difference:+.2f} {unit}{bounds}, over {over}.")
+    say_wrapped(f"\n{excerpt(pair.first)} minus {excerpt(pair.second)}")
+    say_wrapped(f"{pair.difference:+.2f} {unit}{bounds}, over {over}.")
     if pair.p_value is not None:
         chance = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
         say(f"Of {count(pair.boards, 'board')} it won {pair.wins}, lost {pair.losses} and tied {pair.ties} ({chance}).")
     for line in (pair.verdict, *(f"Caution: {caution}" for caution in pair.cautions)):
-        say(excerpt(line, 500))
+        say_wrapped(excerpt(line, 500))
     print_game_table(modes_table(pair.across_modes))
     if pair.largest and in_full:
-        rows = [
-            [gap.board, *map("{:.4g}".format, (gap.first, gap.second)), f"{gap.first - gap.second:+.4g}"]
-            for gap in pair.largest
-        ]
+        rounded = [(gap.board, round(gap.first, 1), round(gap.second, 1)) for gap in pair.largest]
+        rows = [[board, f"{one:g}", f"{other:g}", f"{round(one - other, 1):+g}"] for board, one, other in rounded]
         say("They differ most on:")
         print_table(["Board", "First", "Second", "Gap"], rows)
 
@@ -165,15 +172,19 @@ def print_estimates(estimates: Sequence[Estimate]) -> None:
     print_table(["Player", "Games left", "Calls", "Tokens in a call", "Tokens out", "Cost", "Likely"], rows)
     likely = dollars(total_likely(estimates))
     say(f"\nIn all: {span(total_range(estimates), dollars)}, and likely {likely}. Nothing was spent.")
-    say("The range is at list price, from short games and answers to the longest with long reasoning and no cache.")
+    say_wrapped(
+        "The range is at list price, from short games and answers to the longest with long reasoning and no cache."
+    )
     for each in filter(lambda each: each.games and each.likely_usd is not None, estimates):
         basis = count(each.earlier_games, "earlier game") + " of its own" if each.earlier_games else "typical lengths"
-        say(f"The likely cost of {each.name} is from {basis}.")
+        say_wrapped(f"The likely cost of {each.name} is from {basis}.")
     if total_range(estimates) is None:
         say("Where the cost is n/a, no price is known: give one with --prices.")
 
 
-def print_game_table(table: Table | None) -> None:
+def print_game_table(table: Table | None, *, wide: bool = False) -> None:
     if table:
         say(f"\n{table.title}")
-        print_table(table.headings, table.rows, left=range(table.labels))
+        print_table(table.headings, table.rows, left=range(table.labels), wide=wide)
+        if table.note:
+            say_wrapped(table.note)

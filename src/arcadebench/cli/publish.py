@@ -1,15 +1,14 @@
 """`compare`, `submit`, `export` and `site`."""
 
 import math
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from arcadebench.cli.shared import AsJson, Paths, PeopleFile, exit_if_any
+from arcadebench.cli.shared import AsJson, Paths, PeopleFile, Repository, exit_if_any
 from arcadebench.errors import BadInput
-from arcadebench.util.terminal import Tally, print_json, remark, say
+from arcadebench.util.terminal import Tally, print_json, remark, say, say_wrapped
 from arcadebench.util.text import count, excerpt
 
 _STEPS = """\
@@ -17,14 +16,12 @@ To send it from a clone of your fork of the arcadebench repository:
   git switch -c {branch}
   git add leaderboard/{entry}
   git commit -m "Add {branch} to the leaderboard"
-  git push -u origin {branch}
-Then open a pull request that changes nothing else.
+  git push -u origin {branch}"""
+_NO_CLONE = """Then open a pull request that changes nothing else.
 
-With no clone: fork the repository on GitHub, open leaderboard/{standing}/ in your fork, choose Add file, then
-Upload files, and drag the folder in. GitHub takes 100 files at a time, so add any others in a second upload to the
+With no clone: fork the repository on GitHub, open leaderboard/{standing}/ in your fork, choose Add file, then \
+Upload files, and drag the folder in. GitHub takes 100 files at a time, so add any others in a second upload to the \
 same branch. Then choose Contribute, and Open pull request."""
-# Visitors paste it into a shell, so it may hold no login and nothing that a shell would act on.
-_REPOSITORY = re.compile(r"https?://[\w.-]+(:\d+)?(/[\w.~-]+)+/?", re.ASCII)
 
 
 def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson = False) -> None:
@@ -72,7 +69,7 @@ def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson
         for runs, pairs in compared:
             print_comparisons(runs, pairs)
         for run in alone:
-            say(f"Left out: {run.path}, the only run of its game, mode and suite.")
+            say_wrapped(f"Left out: {run.path}, the only run of its game, mode and suite.")
     exit_if_any(found.errors)
 
 
@@ -95,12 +92,16 @@ def submit(
         sizes = {"files": made.files, "bytes": made.size, "reasoning_chars": made.reasoning_chars}
         print_json({"run": folder, "name": run.name, **sizes, "summary": run.summary})
         return
-    say(f"Wrote {folder}: {count(made.files, 'file')}, {made.size / 1e6:.1f} MB, verified.\n")
+    say_wrapped(f"Wrote {folder}: {count(made.files, 'file')}, {made.size / 1e6:.1f} MB, verified.\n")
     if made.reasoning_chars:
-        say(f"To fit the size limits, each piece of reasoning was shortened to {made.reasoning_chars:,} characters.")
+        say_wrapped(
+            f"To fit the size limits, each piece of reasoning was shortened to {made.reasoning_chars:,} characters."
+        )
         say("Reasoning is never played, so the score is the same. Your own run keeps all of it.\n")
-    say("This becomes public: the name, who ran it and the link; every request, answer and piece of reasoning; token")
-    say(f"use, cost, timing, dates and aborted attempts; and the player, as {excerpt(run.identity.player)}.")
+    say_wrapped(
+        "This becomes public: the name, who ran it and the link; every request, answer and piece of reasoning; token "
+        f"use, cost, timing, dates and aborted attempts; and the player, as {excerpt(run.identity.player)}."
+    )
     if run.model:
         say(f"The model that answered is given as {excerpt(run.model)}.")
     if run.hardware:
@@ -108,7 +109,8 @@ def submit(
     say("Hosts, paths and the text of errors were removed. Timing and cost will be marked as reported.\n")
     if to != Path("leaderboard"):
         say(f"First copy the folder to leaderboard/{folder.parent.name}/ in the repository.")
-    say(_STEPS.format(branch=folder.name, entry=f"{folder.parent.name}/{folder.name}", standing=folder.parent.name))
+    say(_STEPS.format(branch=folder.name, entry=f"{folder.parent.name}/{folder.name}"))
+    say_wrapped(_NO_CLONE.format(standing=folder.parent.name))
 
 
 def export(
@@ -161,19 +163,13 @@ def site(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the pages go. Your other files there are kept.")],
     paths: Paths = None,
     people_file: PeopleFile = None,
-    repository: Annotated[
-        str | None, typer.Option(metavar="URL", help="The repository that visitors clone, and send their runs to.")
-    ] = None,
+    repository: Repository = None,
     as_json: AsJson = False,
 ) -> None:
     """Build the leaderboards and replays as static pages, from runs that verify."""
     from arcadebench.site import build_site
     from arcadebench.store.discovery import paths_or_default
 
-    if repository is not None and not _REPOSITORY.fullmatch(repository):
-        raise BadInput(
-            "--repository takes a web address with no login or query, such as https://github.com/OWNER/NAME."
-        )
     remark("Replaying the runs, and playing the reference players.")
     built = build_site(paths_or_default(paths), out, people_file, repository=repository)
     for line in built.remarks:

@@ -2,18 +2,24 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arcadebench.cli.shared import AsJson, GameName, Paths, PeopleFile, exit_if_any
+from arcadebench.cli.shared import AsJson, Details, GameName, Paths, PeopleFile, exit_if_any
 from arcadebench.contract.framing import history_note
-from arcadebench.contract.game import check_options, find_game
+from arcadebench.contract.game import AnyGame, check_options, find_game
 from arcadebench.contract.mode import Mode
 from arcadebench.errors import BadInput
-from arcadebench.util.terminal import print_json, remark, say
+from arcadebench.util.terminal import print_json, remark, say, say_wrapped
 from arcadebench.util.text import count, excerpt
+
+if TYPE_CHECKING:
+    from arcadebench.store.run import Run
+
+_UNFINISHED = "This game is unfinished, and is shown up to its last saved answer. It has no score."
 
 
 def verify(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson = False) -> None:
@@ -33,7 +39,7 @@ def verify(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson 
         for run in report.runs:
             headline = run.scorer.columns()[0]
             figures = f"{count(len(run.played), 'game')}, {headline.heading} {headline.value_text(run.summary)}"
-            say(f"ok  {run.path}: {excerpt(run.name)}, {figures}")
+            say_wrapped(f"ok  {run.path}: {excerpt(run.name)}, {figures}")
         for file in report.people_files:
             say(f"ok  {file}: people's medians")
         if not report.errors:
@@ -45,20 +51,24 @@ def board(
     game: GameName,
     paths: Paths = None,
     people_file: PeopleFile = None,
+    details: Details = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print a table for a README.")] = False,
+    latex: Annotated[bool, typer.Option("--latex", help="Print a table for a paper.")] = False,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """Print a game's leaderboard, from runs that verify."""
     from arcadebench.cli.printing import print_game_table, print_leaderboard
-    from arcadebench.leaderboard.compare import models_across_modes, modes_table
-    from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_csv, leaderboard_modes
+    from arcadebench.leaderboard.formats import as_latex, as_markdown, leaderboard_csv, leaderboard_table
+    from arcadebench.leaderboard.modes import models_across_modes, modes_table
+    from arcadebench.leaderboard.ranking import build_leaderboard, split_leaderboards
     from arcadebench.store.cache import Cache
     from arcadebench.store.discovery import find_runs, paths_or_default
     from arcadebench.store.medians import Scorers
 
-    if as_csv and as_json:
-        raise BadInput("Give --csv or --json, not both.")
+    if as_csv + markdown + latex + as_json > 1:
+        raise BadInput("Give only one of --csv, --markdown, --latex and --json.")
     chosen = find_game(game)
     given = {name: value for name, value in options.items() if value is not None}
     check_options(chosen, given)
@@ -66,26 +76,37 @@ def board(
     scorers.of(chosen, mode)  # a bad file of medians is named once, and not for each run
     with Cache() as cache:
         found = find_runs(paths_or_default(paths), scorers, chosen, read=cache.read)
-    rows = build_leaderboard(chosen, found.runs, mode)
+    rows, title = build_leaderboard(chosen, found.runs, mode), chosen.heading(mode)
     across = models_across_modes(found.runs)
     if as_json:
         print_json({"rows": [row.document() for row in rows], "across_modes": across})
     elif as_csv:
         sys.stdout.buffer.write(leaderboard_csv(rows).encode())
-    elif rows:
-        print_leaderboard(chosen.heading(mode), rows)
-        print_game_table(modes_table(across) if mode.leaderboard else None)
-    elif not found.errors:
-        command = f"arcadebench run {chosen.name} PLAYER {_flags(mode)}".strip()
-        remark(f"No runs of {chosen.heading(mode)} were found. Make one with `{command}`.")
-    played = {run.mode.leaderboard for run in found.runs if run.played} - {mode.leaderboard}
-    for other in leaderboard_modes(chosen, found.runs) if not (as_json or as_csv) else ():
-        if other.leaderboard in played:
-            say(
-                f"Also with rows: {chosen.heading(other)} (arcadebench board {chosen.name} {_flags(other)}".strip()
-                + ")"
-            )
+    elif rows and (markdown or latex):
+        for suite, together in split_leaderboards(rows):
+            table = leaderboard_table(f"{title}, {suite} suite" if suite else title, together, details=details)
+            sys.stdout.buffer.write(f"{(as_latex if latex else as_markdown)(table)}\n\n".encode())
+    else:
+        if rows:
+            print_leaderboard(title, rows, details=details)
+            print_game_table(modes_table(across) if mode.leaderboard else None, wide=details)
+        _say_what_has_no_row(chosen, mode, found.runs, is_empty=not (rows or found.errors))
     exit_if_any(found.errors)
+
+
+def _say_what_has_no_row(game: AnyGame, mode: Mode, runs: "Sequence[Run]", *, is_empty: bool) -> None:
+    from arcadebench.store.open_games import open_journals
+
+    if journals := [path for run in runs if run.mode.family == mode.family for path in open_journals(run.path)]:
+        remark(f"{count(len(journals), 'game is', 'games are')} unfinished, and in no score. To look at one:")
+        say(f"  arcadebench show {shlex.quote(str(journals[0]))}")
+    elif is_empty:
+        command = f"arcadebench run {game.name} PLAYER {_flags(mode)}".strip()
+        remark(f"No runs of {game.heading(mode)} were found. Make one with `{command}`.")
+    others = {run.mode.leaderboard: run.mode for run in runs if run.played and run.mode.leaderboard != mode.leaderboard}
+    for other in others.values():
+        command = f"arcadebench board {game.name} {_flags(other)}".strip()
+        say_wrapped(f"Also with rows: {game.heading(other)} ({command})")
 
 
 def _flags(mode: Mode) -> str:
@@ -93,7 +114,9 @@ def _flags(mode: Mode) -> str:
 
 
 def show(
-    recording: Annotated[Path, typer.Argument(metavar="RECORDING", help="A game's .json.gz file.")],
+    recording: Annotated[
+        Path, typer.Argument(metavar="RECORDING", help="A game's .json.gz file, or its .journal while it is open.")
+    ],
     step: Annotated[int | None, typer.Option(metavar="N", help="Only this step, or in Micro Mouse this reply.")] = None,
     last: Annotated[int | None, typer.Option(metavar="N", help="Only the last N steps, or N up to --step.")] = None,
     gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an animation in place of the text.")] = None,
@@ -102,15 +125,18 @@ def show(
 ) -> None:
     """Print one game: the board, what was asked and what was answered."""
     from arcadebench.exports.pictures import chosen_steps, write_frames, write_gif
-    from arcadebench.store.recordings import recording_paths, verify_recording
+    from arcadebench.store.open_games import open_journals, read_game
+    from arcadebench.store.recordings import recording_paths
 
     is_cut = step is not None or last is not None
     if is_cut and as_json:
         raise BadInput("--json prints the whole recording, so it does not go with --step or --last.")
     if recording.is_dir():
-        examples = "".join(f", such as {path}" for path in recording_paths(recording)[:1])
+        examples = "".join(f", such as {path}" for path in [*recording_paths(recording), *open_journals(recording)][:1])
         raise BadInput(f"{recording}: is a folder. Name one game's recording{examples}.")
-    verified = verify_recording(recording)
+    verified = read_game(recording)
+    if verified.played.is_open:
+        (remark if as_json or gif else say)(_UNFINISHED)
     steps = chosen_steps(verified, step, last)
     if gif:
         write_gif(verified, steps, gif)
@@ -118,7 +144,12 @@ def show(
     if frames:
         remark(f"Wrote {count(write_frames(verified, frames), 'picture')} to {frames}.")
     if as_json:
-        print_json({"result": verified.played.result, "recording": verified.replay.recording})
+        print_json(
+            {
+                "result": None if verified.played.is_open else verified.played.result,
+                "recording": verified.replay.recording,
+            }
+        )
     elif not gif:
         say(f"{verified.game.title}, played by {excerpt(verified.played.origin.identity.label)}")
         if note := history_note(verified.played.origin.identity):
@@ -128,7 +159,9 @@ def show(
 
 
 def explain(
-    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, or one recording.")],
+    path: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run's folder, one recording, or an open game's journal.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Say where a run's points went, from its replays."""
@@ -139,16 +172,13 @@ def explain(
     if as_json:
         print_json({"run": run.path, "game": run.game.name, "name": run.name, **report.document()})
         return
-    say(f"{run.game.heading(run.mode)}, played by {excerpt(run.name)}: {count(len(report.games), 'game')}\n")
+    say_wrapped(f"{run.game.heading(run.mode)}, played by {excerpt(run.name)}: {count(len(report.games), 'game')}\n")
     for played, explanation in report.games:
-        say(f"{played.path.name}, score {played.result.score:.0f}")
+        say(f"{played.path.name}, {'unfinished' if played.is_open else f'score {played.result.score:.0f}'}")
         for finding in explanation.findings:
-            say(f"  {finding.text}{'' if finding.step is None else f' (--step {finding.step})'}")
-    if calibration := report.calibration_table():
-        print_game_table(calibration)
-        say("A good move is one that the reward gives its best mark: as quick a safe way as the planner's.")
+            say_wrapped(finding.text + ("" if finding.step is None else f" (--step {finding.step})"), "  ")
+    print_game_table(report.calibration_table())
     print_game_table(report.table())  # last, so that it stays on the screen
-    say(f"\n{report.note}")
     worst, explanation = max(report.games, key=lambda game: sum(game[1].split.values()))
     if steps := [finding.step for finding in explanation.findings if finding.step is not None]:
-        say(f"To see the worst game's moment: arcadebench show {shlex.quote(str(worst.path))} --step {steps[0]}")
+        say(f"To see the worst game's moment:\n  arcadebench show {shlex.quote(str(worst.path))} --step {steps[0]}")

@@ -1,6 +1,7 @@
 """Arguments that several commands take, and how commands report what they could not verify."""
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +11,20 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from arcadebench.contract.game import Option, installed_games
-from arcadebench.errors import ArcadeError
+from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.options import KINDS, OPTIONS
 from arcadebench.util.terminal import remark
 from arcadebench.util.text import flag
+
+
+def _repository(address: str | None) -> str | None:
+    """Visitors paste it into a shell, so it may hold no login and nothing that a shell would act on."""
+    if address is not None and not re.fullmatch(r"https?://[\w.-]+(:\d+)?(/[\w.~-]+)+/?", address, re.ASCII):
+        raise BadInput(
+            "--repository takes a web address with no login or query, such as https://github.com/OWNER/NAME."
+        )
+    return address
+
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="snake, micromouse or an installed plug-in.")]
 Paths = Annotated[
@@ -21,6 +32,13 @@ Paths = Annotated[
     typer.Argument(metavar="[PATH]...", help="Recordings, runs or folders of runs. Default: runs/ and leaderboard/."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Details = Annotated[bool, typer.Option("--details", help="Print every column, however wide.")]
+Repository = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL", callback=_repository, help="The repository that visitors clone, and send their runs to."
+    ),
+]
 PeopleFile = Annotated[
     Path | None, typer.Option("--people", metavar="FILE", help="People's medians. Default: leaderboard/people.json.")
 ]

@@ -143,6 +143,10 @@ class Arena(ABC):
         """The document that `Scorer.with_medians` reads, from each finisher's best inputs on some benchmark courses."""
         raise NotImplementedError
 
+    def frozen_courses(self, path: Path) -> set[str]:
+        """Those that have a median in a file that `freeze` made."""
+        return set()
+
     def empty_replay(self, course: Course) -> object:
         """As `Pages.viewer_data`, but with nothing played. On a course with tries, it stands in for a hidden replay."""
         raise NotImplementedError

@@ -9,11 +9,13 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Generic, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol
+
+from msgspec import Raw
 
 from arcadebench.contract.coach import Coach
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.player import Call
+from arcadebench.contract.player import Answer, Call
 from arcadebench.contract.records import B, Identity, Origin, R, S
 from arcadebench.contract.referee import Referee, RefereeContext
 from arcadebench.contract.replay import Replay
@@ -55,6 +57,14 @@ class Workload:
     output_tokens: tuple[int, int]
     images: int = 0  # in each call
     system_tokens: int = 0  # of its input tokens, those of the system text or instructions
+
+
+class Saved(Protocol):
+    """What a journal holds of an open game."""
+
+    board: Raw  # the JSON of `Game.stored_board`
+    answers: list[Answer]  # of paused play
+    steps: list[Raw]  # of timed play, as the referee kept them
 
 
 @dataclass(frozen=True)
@@ -103,6 +113,10 @@ class Game(ABC, Generic[B, R, S]):
         """Letters, digits, `-` and `_` only: it goes into file names and links."""
         return str(board)
 
+    def stored_board(self, board: B) -> object:
+        """What a journal keeps of it: its id, or if that does not lead back to it, more."""
+        return self.board_id(board)
+
     # Playing
 
     def mode(self, options: Mapping[str, Any]) -> Mode:
@@ -130,6 +144,10 @@ class Game(ABC, Generic[B, R, S]):
     @abstractmethod
     def replay(self, recording: R) -> Replay[R, S]:
         """Play it again under its own versions, and raise `Refused`, naming the step, if anything does not follow."""
+
+    def replay_so_far(self, origin: Origin, saved: Saved) -> Replay[R, S]:
+        """An open game, up to its last saved answer. It is for looking at, and its result is no score."""
+        raise BadInput(f"{self.title} cannot show a game before it has ended")
 
     def expect_many_replays(self) -> None:
         """A chance to load faster code, which must give the same results. It is never called while a clock runs."""

@@ -24,6 +24,7 @@ class Pages(ABC, Generic[B, V]):
     web: Path
     tagline: str
     accent = ""  # green or orange; otherwise violet
+    run_flags = ""  # that the site suggests for a run on this leaderboard
     trade_offs: Mapping[str, str] = {}  # a summary's key and its axis's title, for each chart of score against it
     compared_within: Mapping[str, str] = {}  # for a trade-off, the key that rows must share to have one frontier
     more_pages: Mapping[str, str] = {}  # a template's name and its link's label
@@ -32,6 +33,14 @@ class Pages(ABC, Generic[B, V]):
     @abstractmethod
     def viewer_data(self, replay: V) -> object:
         """What viewer.js needs, ready for JSON. It is published: leave out errors and paths."""
+
+    def screen_data(self, replay: V) -> object:
+        """As much of `viewer_data` as it takes to draw the game."""
+        return self.viewer_data(replay)
+
+    def progress_text(self, replay: V) -> str:
+        """How far a game has come, in a few words."""
+        return ""
 
     @abstractmethod
     def board(self, replay: V) -> B:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from statistics import fmean
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Final, Literal, NamedTuple, TypeVar
 
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
@@ -17,6 +17,7 @@ MAX_NAME_CHARS = 100
 MAX_INSTRUCTION_BYTES = 100_000
 MAX_HISTORY = 100
 REFERENCE_PREFIX = "baseline/"
+UNFINISHED: Final = "unfinished"  # the ending of a game that is replayed while it is open
 
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Position = Annotated[int, Meta(ge=0, lt=MAX_GAMES)]

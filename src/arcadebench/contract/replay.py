@@ -76,6 +76,10 @@ class Replay(ABC, Generic[R, S]):
         """These steps in pictures, if the game draws any."""
         return None
 
+    def last_exchange(self) -> tuple[str, str]:
+        """The latest request and reply, as text that may be published. For a game that has `replay_so_far`."""
+        return "", ""
+
     def explain(self) -> Explanation | None:
         """Where the points went, if the game can tell."""
         return None

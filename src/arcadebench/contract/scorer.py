@@ -18,6 +18,7 @@ class Scorer(Generic[S]):
     """As it stands, it ranks by the mean score."""
 
     unit = "points"
+    meaning = ""  # of the score, in one line that goes wherever it is shown
     has_tiers = False  # whether boards differ in kind from one place in the order to the next
     takes_medians = False  # whether scores can be measured against people's
     most_held = 1.0  # the share of its requests that a run may have held, and still rank
@@ -68,7 +69,7 @@ class Scorer(Generic[S]):
 
     def across_modes(self, results: Sequence[tuple[Mode, Sequence[S]]]) -> list[Summary]:
         """One player's figures in several modes, on the same boards: for each `measure`, its `scores` by mode title
-        and what it `loses`, by cause."""
+        and the keys that `losses` gives."""
         return []
 
     def merit(self, summary: Summary) -> tuple[float, ...]:
@@ -98,10 +99,15 @@ def counted_holds(games: Iterable[Mapping[str, int]]) -> int:
     return outages.total() - max((held for outage, held in outages.items() if outage), default=0)
 
 
-def losses(scores: Mapping[K, float], changes: Mapping[str, Sequence[tuple[K, K]]]) -> dict[str, float]:
-    """For each cause, the drop between the first of its pairs of modes that both have a score."""
-    gaps = {
-        cause: [scores[one] - scores[other] for one, other in pairs if {one, other} <= scores.keys()]
-        for cause, pairs in changes.items()
+def losses(scores: Mapping[K, tuple[str, float]], changes: Mapping[str, Sequence[tuple[K, K]]]) -> Summary:
+    """For each cause, the drop between the first of its pairs of modes that both have a title and a score."""
+    pairs = {
+        cause: (scores[one], scores[other])
+        for cause, each in changes.items()
+        for one, other in reversed(each)
+        if {one, other} <= scores.keys()
     }
-    return {cause: found[0] for cause, found in gaps.items() if found}
+    return {
+        "loses": {cause: one[1] - other[1] for cause, (one, other) in pairs.items()},
+        "between": {cause: [one[0], other[0]] for cause, (one, other) in pairs.items()},
+    }

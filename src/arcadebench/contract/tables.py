@@ -1,5 +1,6 @@
 """How a game describes its tables, for the terminal and the site alike."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +14,14 @@ class Column:
     heading: str
     format: Callable[[Any], str] = str
     interval: str | None = None  # the key of a (low, high) pair around the value
-    margin: bool = False  # write the interval as a distance either side
+    margin: bool = False  # write the interval as a distance either side, where it is one
     of: str | None = None  # the key of a total: "3 of 14"
     approximate: str | None = None  # the key that says whether the value is partly an estimate
     lower_is_better: bool = False
     reported: bool = False  # timing or cost, which a replay cannot prove
     meaning: str = ""  # a sentence for the site, unless the heading or the scorer's notes say it all
+    is_detail: bool = False  # the terminal leaves it out, unless it is asked for details
+    blank_at_zero: bool = False  # it says nothing while it is zero
 
     def value_text(self, summary: Summary) -> str:
         value = summary.get(self.key)
@@ -32,10 +35,24 @@ class Column:
         if bounds is None:
             return ""
         low, high = bounds
-        return f"± {self.format((high - low) / 2)}" if self.margin else f"({self.format(low)} to {self.format(high)})"
+        if self.margin and math.isclose(low + high, 2 * summary[self.key], abs_tol=1e-9):
+            return f"± {self.format((high - low) / 2)}"
+        return f"({self.format(low)} to {self.format(high)})"
 
     def text(self, summary: Summary) -> str:
         return f"{self.value_text(summary)} {self.interval_text(summary)}".rstrip()
+
+
+def telling(columns: Sequence[Column], summaries: Sequence[Summary], *, details: bool = False) -> list[Column]:
+    """The headline, and the columns that say something about these rows. Among details, an unknown cost does."""
+
+    def tells(column: Column) -> bool:
+        values = [summary[column.key] for summary in summaries if summary.get(column.key) is not None]
+        if details:
+            return bool(values or column.approximate)
+        return not column.is_detail and (any(values) if column.blank_at_zero else bool(values))
+
+    return [columns[0], *filter(tells, columns[1:])]
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,7 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1  # how many columns name the row, before the figures
+    note: str = ""  # under it
 
 
 @dataclass(frozen=True)

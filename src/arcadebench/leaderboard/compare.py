@@ -10,6 +10,7 @@ from statistics import mode
 from arcadebench.contract.records import Result, board_scores, by_board
 from arcadebench.contract.tables import Summary, Table
 from arcadebench.errors import BadInput
+from arcadebench.leaderboard.modes import across_modes
 from arcadebench.store.discovery import distinct_runs
 from arcadebench.store.recordings import sha256
 from arcadebench.store.run import Run
@@ -273,51 +274,3 @@ def _cautions(first: Run, second: Run, *, paired: bool) -> list[str]:
             "A model that does clearly better on the public boards may have been tuned to them."
         )
     return cautions
-
-
-def models_across_modes(runs: Sequence[Run]) -> list[Summary]:
-    """For each model that has public runs on several of a game's leaderboards. Its longest run stands for each."""
-    models: dict[object, dict[str, Run]] = {}
-    for run in sorted(distinct_runs(runs), key=lambda run: (len(run.played), not run.mode.unranked)):
-        identity = run.identity
-        if run.played and identity.suite.kind == "public" and not identity.reference:
-            model = run.name, run.by, identity.effort, str(identity.sampling), identity.instructions, identity.history
-            models.setdefault(model, {})[run.mode.leaderboard] = run
-    rows = [
-        {"name": next(iter(own.values())).name, **row}
-        for own in models.values()
-        for row in across_modes(list(own.values()))
-    ]
-    return sorted(rows, key=lambda row: row["name"])
-
-
-def across_modes(runs: Sequence[Run]) -> list[Summary]:
-    """On the boards that all of them played."""
-    boards = set.intersection(*({game.result.board for game in run.counted} for run in runs))
-    if len({run.mode.leaderboard for run in runs}) < 2 or not boards:
-        return []
-    ordered = sorted(runs, key=lambda run: (run.mode.timed, run.mode.images, run.mode.title))
-    results = [(run.mode, [game.result for game in run.counted if game.result.board in boards]) for run in ordered]
-    return [{**row, "games": len(boards)} for row in ordered[0].scorer.across_modes(results)]
-
-
-def modes_table(rows: Sequence[Summary]) -> Table | None:
-    if not rows:
-        return None
-    titles, causes = (list(dict.fromkeys(key for row in rows for key in row[part])) for part in ("scores", "loses"))
-
-    def figures(values: Summary, keys: Sequence[str]) -> list[str]:
-        return [f"{values[key]:z.1f}" if key in values else "-" for key in keys]
-
-    cells = [
-        [
-            row["name"],
-            row["measure"],
-            *figures(row["scores"], titles),
-            *figures(row["loses"], causes),
-            str(row["games"]),
-        ]
-        for row in rows
-    ]
-    headings = ["Player", "Measure", *map(str.capitalize, titles), *(f"Lost to {cause}" for cause in causes), "Games"]
-    return Table("The same model in each mode", headings, cells, labels=2)

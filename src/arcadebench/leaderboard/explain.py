@@ -14,6 +14,7 @@ from arcadebench.contract.explanation import Explanation, Measure
 from arcadebench.contract.tables import Table
 from arcadebench.errors import BadInput
 from arcadebench.store.load import load_run
+from arcadebench.store.open_games import open_journals, read_game
 from arcadebench.store.recordings import Played, Verified
 from arcadebench.store.run import Run
 
@@ -38,7 +39,9 @@ class Report:
     def calibration_table(self) -> Table | None:
         words = "{low:.0%} to {high:.0%}", "{moves:,}", "{confidence:.0%}", "{good:.0%}"
         rows = [[each.format(**level) for each in words] for level in self.calibration()]
-        return Table("Calibration", ["Confidence", "Moves", "Mean confidence", "Good moves"], rows) if rows else None
+        headings = ["Confidence", "Moves", "Mean confidence", "Good moves"]
+        note = "A good move is one that takes as quick a safe way to the apple as the planner's."
+        return Table("Calibration", headings, rows, note=note) if rows else None
 
     def causes(self) -> list[tuple[str, int, int]]:
         """Each cause, the games in which it is the chief one, and its loss. The costliest comes first."""
@@ -58,6 +61,7 @@ class Report:
             "calibration": self.calibration(),
             "games": [
                 msgspec.to_builtins(played.result)
+                | ({"score": None} if played.is_open else {})
                 | {"recording": played.path, "cause": each.cause, **each.facts, "findings": each.findings}
                 for played, each in self.games
             ],
@@ -79,11 +83,8 @@ class Report:
             for (cause, games, lost), (before, after) in zip(causes, pairwise(totals), strict=True)
         ]
         rows.append(["In all", f"{totals[-1]:z,.{decimals}f}", "", f"{len(self.games):,}"])
-        return Table("Where the points went", ["Cause", measure.heading, "Share", "Games"], rows)
-
-    @property
-    def note(self) -> str:
-        return f"{self.measure.note} A game counts under its chief cause."
+        note = f"{measure.note} A game counts under its chief cause."
+        return Table("Where the points went", ["Cause", measure.heading, "Share", "Games"], rows, note=note)
 
 
 def report_on(games: Iterable[Played], explanation: Callable[[Played], Explanation | None]) -> Report | None:
@@ -93,7 +94,7 @@ def report_on(games: Iterable[Played], explanation: Callable[[Played], Explanati
 
 
 def explain_run(path: Path) -> tuple[Run, Report]:
-    """`path` is a run's folder or a single recording."""
+    """`path` is a run's folder a single recording, or an open game's journal."""
     explanations: dict[Path, Explanation] = {}
     confidences: list[tuple[float, bool]] = []
 
@@ -103,8 +104,9 @@ def explain_run(path: Path) -> tuple[Run, Report]:
         explanations[verified.played.path] = explanation
         confidences.extend(verified.replay.confidences())
 
-    run = load_run(path, visit=visit)
+    run = load_run(path, visit=visit, read=read_game)
     report = report_on(run.played, lambda played: explanations[played.path])
     if report is None:
-        raise BadInput(f"{path}: has no finished games to explain.")
+        examples = "".join(f" Name an open game's journal, such as {each}." for each in open_journals(path)[:1])
+        raise BadInput(f"{path}: has no finished games to explain.{examples}")
     return run, replace(report, confidences=confidences)

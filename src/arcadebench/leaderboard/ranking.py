@@ -1,7 +1,5 @@
 """The leaderboard: which runs rank, in what order, and why the others do not."""
 
-import csv
-import io
 import itertools
 import json
 from collections import Counter
@@ -17,7 +15,7 @@ from arcadebench.leaderboard.copies import resemblances
 from arcadebench.store.discovery import distinct_runs
 from arcadebench.store.medians import PUBLIC
 from arcadebench.store.run import Run
-from arcadebench.util.text import count, excerpt, spreadsheet_cell
+from arcadebench.util.text import count, excerpt
 
 REFERENCE = "reference player"
 REPORTED = "A replay proves each score. Who played, timing, cost, and that this was the only attempt are as reported."
@@ -177,26 +175,6 @@ def _tell_namesakes_apart(rows: Sequence[Row]) -> None:
     for row in rows:
         if looks[look(row)] > 1 and row.run.date and not row.run.identity.reference:
             row.name = f"{row.name} ({row.run.date:%Y-%m-%d %H:%M:%S})"
-
-
-def leaderboard_csv(rows: Sequence[Row]) -> str:
-    flat = [dict(_flatten("", row.document())) for row in rows]
-    text = io.StringIO()
-    headings = list(dict.fromkeys(["rank", "name", *(key for cells in flat for key in cells)]))
-    writer = csv.DictWriter(text, headings, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: spreadsheet_cell(value) for key, value in cells.items()} for cells in flat)
-    return text.getvalue()
-
-
-def _flatten(key: str, value: Any) -> list[tuple[str, Any]]:
-    if key.endswith("_interval"):
-        return list(zip((f"{key}_low", f"{key}_high"), value or (None, None), strict=True))
-    if key == "sampling.extra_body":
-        return [(key, json.dumps(value))]
-    if isinstance(value, dict):
-        return [cell for name, part in value.items() for cell in _flatten(f"{key}.{name}" if key else name, part)]
-    return [(key, "; ".join(map(str, value)) if isinstance(value, list) else value)]
 
 
 def reasons_for_no_rank(run: Run, *, on: Mode | None = None, as_played: bool = False) -> list[Remark]:

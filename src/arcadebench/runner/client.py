@@ -1,7 +1,6 @@
 """One game's calls to the model: it times, meters, retries and saves them."""
 
 import asyncio
-import hashlib
 import itertools
 from collections.abc import Callable, Iterable
 from typing import Literal
@@ -33,6 +32,7 @@ from arcadebench.players.http.errors import image_refusal
 from arcadebench.runner.retries import Backoff, Retried
 from arcadebench.runner.shared_client import SharedClient, now_s
 from arcadebench.store.journal import Journal, Line
+from arcadebench.store.manifest import game_id
 from arcadebench.store.recordings import MAX_RECORDING_BYTES
 from arcadebench.util.text import duration, excerpt, redact
 
@@ -80,7 +80,7 @@ class JournalClient:
         self._journal = journal
         self._saved = iter(list(journal.answers))
         self._identity = shared.folder.manifest.identity
-        self._game = hashlib.sha256(f"{shared.folder.manifest.run_id} {journal.slot}".encode()).hexdigest()[:16]
+        self._game = game_id(shared.folder.manifest.run_id, journal.slot)
         self._earlier: list[Exchanged | None] = []  # one for each saved answer or step, in a run with history
         self._asked: Request | None = None
         self._backoff: Backoff | None = None

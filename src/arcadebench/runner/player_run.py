@@ -4,16 +4,16 @@ import asyncio
 import heapq
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, closing
-from functools import cached_property
 from typing import Any
 
 from arcadebench.contract.framing import exchanged, framed
 from arcadebench.contract.player import Answer, Player
-from arcadebench.contract.records import Origin, Slot, Versions
+from arcadebench.contract.records import Slot, Versions
 from arcadebench.contract.referee import Aborted, Referee, RefereeContext, Stopped
-from arcadebench.runner.budget import Budget, CapReached, Forecast, Meter
+from arcadebench.runner.budget import Budget, CapReached, Meter
 from arcadebench.runner.client import JournalClient
 from arcadebench.runner.entrants import PlannedRun
+from arcadebench.runner.forecast import RunForecast
 from arcadebench.runner.held import HeldShare
 from arcadebench.runner.progress import Status
 from arcadebench.runner.shared_client import SharedClient
@@ -22,7 +22,7 @@ from arcadebench.store.manifest import AttemptOutcome, now
 from arcadebench.store.medians import Scorers
 from arcadebench.store.run import Run
 from arcadebench.store.writer import RunFolder
-from arcadebench.util.text import count, excerpt, redact
+from arcadebench.util.text import count, duration, excerpt, redact
 
 MOST_ABORTS = 3
 _FOUND = {
@@ -47,6 +47,7 @@ class PlayerRun:
         self._boards = planned.boards
         self._options = planned.options
         self._scorers = scorers
+        self._forecast = RunForecast(planned, self.folder)
         self._reused = 0
         self._aborts = 0
         self._waves: dict[Slot, int] = {}  # for each game, how many had finished when it started
@@ -146,7 +147,7 @@ class PlayerRun:
         """The next game that is waiting."""
         slot, name = heapq.heappop(self.waiting), self.planned.identity.reference
         assert name
-        origin = self._origin(slot)
+        origin = self.folder.manifest.origin(slot)
         await self.folder.finish(
             await asyncio.to_thread(self.game.play_reference, name, self._boards[slot.position], origin)
         )
@@ -159,10 +160,11 @@ class PlayerRun:
 
     async def _play(self, slot: Slot) -> None:
         assert self._referee and self._shared
-        aborts_before = self._aborts
+        aborts_before, board = self._aborts, self._boards[slot.position]
         try:
-            with closing(JournalClient(self._shared, await self.folder.start(slot))) as client:
-                recording = await self._referee.play(self._boards[slot.position], client, self._origin(slot))
+            journal = await self.folder.start(slot, self.game.stored_board(board))
+            with closing(JournalClient(self._shared, journal)) as client, self._forecast.timing(journal):
+                recording = await self._referee.play(board, client, self.folder.manifest.origin(slot))
                 await client.confirm_ending()
         except Aborted as abort:
             self._cut_short(slot, "aborted", str(abort))
@@ -195,25 +197,12 @@ class PlayerRun:
             self.parallel = max(1, min(self.parallel, len(self.playing)) // 2)
         self.tell(f"A game was aborted and does not count: {abort}. It is played again, {self.parallel} at once.")
 
-    def _origin(self, slot: Slot) -> Origin:
-        manifest = self.folder.manifest
-        return Origin(manifest.run_id, manifest.identity, slot.position, now(), manifest.reader_version, slot.repeat)
-
     def expected_cost(self, slots: Collection[Slot]) -> float | None:
         """What these games have still to spend, if calls have a price."""
         if not slots:
             return 0.0
-        if (call_usd := self.folder.spend.mean_usd) is None:
-            return None
-        most = self._most_calls
-        made = {
-            place: journal.spend.calls / most[place] for place, journal in self.folder.journals.items() if place in most
-        }
-        finished = self.folder.manifest.finished.items()
-        forecast = Forecast(
-            (game.spend.calls / most[place] for place, game in finished if place in most), made.values()
-        )
-        return call_usd * sum(max(1, forecast.left(made.get(place, 0)) * most[place]) for place in slots)
+        call_usd = self.folder.spend.mean_usd
+        return None if call_usd is None else call_usd * sum(self._forecast.calls_left(slots))
 
     def cost_of_starting(self) -> float:
         """A warm-up and one game, if earlier warm-ups cost anything. Without one, every call is progress."""
@@ -221,11 +210,6 @@ class PlayerRun:
             attempt.spend.known_usd for attempt in self.folder.manifest.attempts if attempt.outcome == "warm-up"
         ]
         return max(warm_ups) + (self.expected_cost(self.waiting[:1]) or 0) if any(warm_ups) else 0.0
-
-    @cached_property
-    def _most_calls(self) -> dict[Slot | None, int]:
-        most = [self.game.workload_in(self.planned.mode, board).calls[1] for board in self._boards]
-        return {slot: most[slot.position] for slot in self.planned.slots}
 
     def status(self) -> Status:
         run = self.run()
@@ -237,12 +221,19 @@ class PlayerRun:
         headline = run.scorer.columns()[0]
         figures = [f"{headline.heading} {headline.value_text(run.summarize(settled))}" if settled else ""]
         if self._referee and self._shared:
-            figures += [self._referee.live(), self._shared.held.live()]
+            figures += [self._open_games(), self._referee.live(), self._shared.held.live()]
+            if unfinished and (left_s := self._forecast.seconds_left(unfinished, self.parallel)) is not None:
+                figures.append(f"{'about' if settled else 'up to'} {duration(left_s)} left")
         left = self.expected_cost(unfinished) if self.planned.player else 0.0
         projected = None if left is None else (run.spend.usd or 0) + left
         return Status(
             self.label, len(run.played), len(self.planned.slots), figures, run.spend, projected, bool(settled)
         )
+
+    def _open_games(self) -> str:
+        made = [journal.progress for slot, journal in self.folder.journals.items() if slot in self.playing]
+        reached = " to ".join(dict.fromkeys(f"{each:,}" for each in (min(made, default=0), max(made, default=0))))
+        return f"{len(made)} open at {'step' if self.game.call == 'choose' else 'reply'} {reached}" if made else ""
 
     def run(self) -> Run:
         """The games that were asked for, as far as they are finished."""

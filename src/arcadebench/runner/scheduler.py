@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from arcadebench.contract.records import Slot
@@ -32,7 +33,10 @@ class RunReport:
     stop: Stopped | None  # all of those in one
 
 
-async def play_runs(entrants: Sequence[Entrant], watcher: Watcher) -> RunReport:
+async def play_runs(
+    entrants: Sequence[Entrant], watcher: Watcher, opened: Callable[[Sequence[Path]], None] | None = None
+) -> RunReport:
+    """`opened` is told the runs' folders, before any clock starts."""
     planned_runs, cap_usd = prepare(entrants), entrants[0].options.max_cost
     for player in (planned.player for planned in planned_runs):
         if cap_usd is not None and player and player.price(1, 1) is None and not player.may_report_cost:
@@ -57,6 +61,8 @@ async def play_runs(entrants: Sequence[Entrant], watcher: Watcher) -> RunReport:
         parents = {folder.parent for folder, each in zip(folders, entrants, strict=True) if each.out_is_parent}
         if cap_usd is not None and (left_out := paid_runs_beside(parents, folders)):
             watcher.tell(left_out)
+        if opened:
+            opened(folders)
         await scheduler.play()
     asked = [len(planned.slots) for planned in planned_runs]
     stops = [each.stop or (scheduler.capped if each.waiting else None) for each in player_runs]

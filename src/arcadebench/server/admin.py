@@ -1,6 +1,8 @@
 """What the operator does with the database: see who has raced, freeze the medians, and remove an entry."""
 
 import datetime
+import itertools
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,8 +82,10 @@ def benchmark_boards(database: Database, game: str | None, today: datetime.date,
     return [board for board in boards if game in (None, board.entry_store.game.name)]
 
 
-def freeze(boards: list[Progress], out: Path, min_people: int, today: datetime.date) -> list[Progress]:
-    """Write the medians of those courses that enough people finished. Gives those."""
+def freeze(
+    boards: list[Progress], out: Path, min_people: int, today: datetime.date, *, allow_fewer: bool = False
+) -> tuple[list[Progress], Path | None]:
+    """Write the medians of those courses that enough people finished. Gives those, and where any lost ones went."""
     if out.suffix != ".json":
         raise BadInput(f"{out}: the medians' file must end in .json.")
     if out.exists() and people_game(out) is None:
@@ -97,9 +101,18 @@ def freeze(boards: list[Progress], out: Path, min_people: int, today: datetime.d
     entry_store, tables = enough[0].entry_store, [board.standings for board in enough]
     best = {table.course.id: [entry_store.inputs(entry) for entry in table.bests] for table in tables}
     document = entry_store.arena.freeze(best, {table.course.id: table.starters for table in tables}, today)
+    kept = None
+    if out.exists() and (lost := entry_store.arena.frozen_courses(out) - best.keys()):
+        if not allow_fewer:
+            raise Refused(
+                f"Nothing was written: {count(len(lost), noun)} would lose the median that {out} has, and scores "
+                "would no longer be against people. Have more people race, lower --min-people, or add --allow-fewer."
+            )
+        kept = next(path for number in itertools.count(1) if not (path := out.with_suffix(f".old-{number}")).exists())
+        shutil.copy(out, kept)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_whole(out, msgspec.json.encode(document) + b"\n")
-    return enough
+    return enough, kept
 
 
 def remove_entry(database: Database, number: int) -> dict[str, object]:

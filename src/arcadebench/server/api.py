@@ -100,7 +100,8 @@ class Api:
         self._spend(self._entries, request)
         deal_id, inputs = request.match_info["deal"], bytes(game.inputs)
         entry = await in_lane(context.entry_lane, lambda: dealer.take(context.player(request), deal_id, inputs))
-        return _answer({"entry": entry.id, "score": entry.score, "ranked": bool(entry.ranked)})
+        is_listed = context.access.admits(await in_lane(context.entry_lane, lambda: context.visitor(request)))
+        return _answer({"entry": entry.id, "score": entry.score, "ranked": bool(entry.ranked), "listed": is_listed})
 
     async def give_up(self, request: web.Request) -> web.Response:
         context, dealer = self._context, self._context.dealer(request)

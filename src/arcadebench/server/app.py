@@ -18,20 +18,15 @@ from arcadebench.server.api import Api
 from arcadebench.server.context import Context
 from arcadebench.server.db.database import Database, Locked, Unavailable
 from arcadebench.server.limits import Allowance, Declined
+from arcadebench.server.live import LivePage
 from arcadebench.server.pages import PlayPages
 from arcadebench.server.rebuilding import Builder
 from arcadebench.server.security import Access
-from arcadebench.server.snapshot import Snapshot
+from arcadebench.server.snapshot import LINKS, Snapshot
 from arcadebench.server.static import StaticFiles
 from arcadebench.util.terminal import remark, say
 
 _SWITCH_S = 0.0005  # at Python's 5 ms, a busy lane would add that to each of an entry's many waits for the interpreter
-_HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "frame-ancestors 'none'",  # each page states the rest of its policy itself
-    "Referrer-Policy": "same-origin",  # an invitation's address is a secret
-    "X-Content-Type-Options": "nosniff",
-}
 
 
 def create_app(context: Context) -> web.Application:
@@ -72,19 +67,15 @@ def create_app(context: Context) -> web.Application:
         handler_args={"auto_decompress": False, "access_log": None},
     )
     app.add_routes([web.get("/play/assets/{asset:.+}", files.serve), *Api(context).routes(), *pages.routes()])
-    app.add_routes([web.get("/{name:.*}", files.serve)])
-    app.on_response_prepare.append(_add_headers)
+    live = LivePage(context.follower, context.live_lane, LINKS, files.of_the_site, files.why_hidden)
+    app.add_routes([*live.routes(), web.get("/{name:.*}", files.serve)])
+    app.on_response_prepare.append(security.add_headers)
     return app
-
-
-async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    for name, value in _HEADERS.items():
-        response.headers.setdefault(name, value)
 
 
 def serve(database: Database, access: Access, builder: Builder, listener: socket.socket, greeting: str) -> None:
     sys.setswitchinterval(_SWITCH_S)
-    with closing(Context(database, access, time.time)) as context:
+    with closing(Context(database, access, time.time, builder.sources.paths)) as context:
         asyncio.run(_serve(context, builder, listener, greeting))
 
 

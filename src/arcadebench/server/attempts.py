@@ -69,6 +69,10 @@ class Dealer:
         tries = self.tries(person, course)
         return (course.open and tries.ranked - tries.waiting < course.tries) or tries.under_way > 0
 
+    def opponents(self, person: Person | None, course: Course) -> dict[str, str]:
+        has_best = person and self._best(person, course)
+        return {each: name for each, name in self.arena.opponents(course).items() if each != OWN_BEST or has_best}
+
     def offer(self, person: Person, course_id: str, order: Order) -> Offer:
         """The slow part of dealing, which spends nothing."""
         course = self.course(course_id)
@@ -166,5 +170,8 @@ class Dealer:
     def _opponent(self, person: Person, course: Course, board: str, opponent: str) -> Racer | None:
         if opponent != OWN_BEST:
             return self.arena.racer(course, board, opponent) if opponent else None
-        best = next((entry for entry in self.entry_store.entries_of(person.id) if entry.course == course.id), None)
+        best = self._best(person, course)
         return Racer(OWN_BEST, "Your best", best.score, self.entry_store.inputs(best)) if best else None
+
+    def _best(self, person: Person, course: Course) -> Entry | None:
+        return next((entry for entry in self.entry_store.entries_of(person.id) if entry.course == course.id), None)

@@ -18,10 +18,9 @@ from arcadebench.server.context import STARTING, Context, in_lane
 from arcadebench.server.db.entries import Entry, Placing, Tries, standings
 from arcadebench.server.db.people import Person
 from arcadebench.server.limits import Declined
-from arcadebench.server.snapshot import PLAY
+from arcadebench.server.snapshot import LINKS, PLAY
 from arcadebench.site.rendering import Templates
 
-HIDDEN = "Ghosts and others' games on this board stay hidden until your ranked tries on it are spent and over."
 _EARLIER_SHOWN = 14
 
 Page = tuple[str, dict[str, Any]]  # a template and what it needs
@@ -52,11 +51,10 @@ class PlayPages:
         self._context = context
         of_games = {name: jinja2.FileSystemLoader(dealer.arena.web) for name, dealer in context.dealers.items()}
         loaders = [jinja2.PackageLoader("arcadebench.server"), jinja2.PrefixLoader(of_games)]
-        self._templates = Templates([PLAY], jinja2.ChoiceLoader(loaders))
+        self._templates = Templates(LINKS, jinja2.ChoiceLoader(loaders))
         self._templates.environment.globals.update(
             limits=limits,
             access=context.access,
-            hidden_note=HIDDEN,
             starting_note=STARTING,
             median_person=MEDIAN_PERSON,
         )
@@ -130,6 +128,7 @@ class PlayPages:
             "warming_up": "warm-up" in request.query,
             "waiting": dealer.entry_store.waiting(person.id, course.id) if person and course.tries else [],
             "hidden": dealer.hides(person, course),
+            "opponents": dealer.opponents(person, course),
             "scene": msgspec.to_builtins(arena.scene(course, None)),
         }
 
@@ -143,7 +142,7 @@ class PlayPages:
         else:
             raise Declined(HTTPStatus.NOT_FOUND, "There is no such entry on this board.")
         if not (entry and _is_of(entry.person, person)) and dealer.hides(person, course):
-            raise Declined(HTTPStatus.FORBIDDEN, HIDDEN, heading="Hidden for now")
+            raise Declined(HTTPStatus.FORBIDDEN, self._context.access.why_hidden(person), heading="Hidden for now")
         replay = msgspec.to_builtins({"scene": dealer.arena.scene(course, board), "inputs": inputs})
         shown = {"entry": entry, "name": name, "score": score, "replay": replay}
         return "watch", {"dealer": dealer, "course": course, **shown}

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Self
 
 from arcadebench.errors import ArcadeError, BadInput
-from arcadebench.server.snapshot import PLAY, Snapshot, snapshot_of
+from arcadebench.server.snapshot import LINKS, Snapshot, snapshot_of
 from arcadebench.site import build_site
 from arcadebench.site.workers import follow_parent
 from arcadebench.store.discovery import paths_or_default
@@ -34,13 +34,14 @@ class Sources:
     paths: Sequence[Path] | None
     people_file: Path | None
     out: Path
+    repository: str | None = None
 
 
 class Builder:
     """The server's end. The process lasts as long as the `with` block."""
 
     def __init__(self, sources: Sources) -> None:
-        self._sources = sources
+        self.sources = sources
 
     def __enter__(self) -> Self:
         self._start()
@@ -68,7 +69,7 @@ class Builder:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe(duplex=False)
-        self._process = context.Process(target=_keep_building, args=(self._sources, theirs))
+        self._process = context.Process(target=_keep_building, args=(self.sources, theirs))
         with theirs:
             self._process.start()
 
@@ -92,7 +93,8 @@ def _keep_building(sources: Sources, pipe: Connection) -> None:
 def _build(sources: Sources) -> Snapshot | ArcadeError:
     try:
         paths = paths_or_default(sources.paths)
-        return snapshot_of(build_site(paths, sources.out, sources.people_file, [PLAY], is_live=True))
+        site = build_site(paths, sources.out, sources.people_file, LINKS, sources.repository, is_live=True)
+        return snapshot_of(site)
     except ArcadeError as error:
         return error
     except OSError as error:

@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     from aiohttp import web
 
 _COOKIE_DAYS = 400  # the longest that browsers keep one
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",  # each page states the rest of its policy itself
+    "Referrer-Policy": "same-origin",  # an invitation's address is a secret
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,12 @@ class Access:
     url: URL | None = None  # as people type it, where a proxy stands in between
     proxy: str | None = None  # the address whose X-Forwarded-For is believed
     invite_only: bool = False
+
+    def why_hidden(self, person: Person | None) -> str:
+        """Ghosts and replays, on a board with ranked tries."""
+        if self.invite_only and not self.admits(person):
+            return "Games on this board are shown only to invited people who have raced it."
+        return "Ghosts and others' games on this board stay hidden until your ranked tries on it are spent and over."
 
     def admits(self, person: Person | None) -> bool:
         return person is not None and (person.invitation is not None or not self.invite_only)
@@ -57,6 +69,11 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
 
 
 def check_host(request: web.Request, access: Access) -> None:

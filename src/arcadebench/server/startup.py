@@ -1,7 +1,6 @@
 """Starts `serve`: takes the port, opens the database, and sets the site building."""
 
 import socket
-from collections.abc import Sequence
 from pathlib import Path
 
 from yarl import URL
@@ -11,7 +10,7 @@ from arcadebench.server.db.database import Database
 from arcadebench.server.limits import BACKLOG
 from arcadebench.server.rebuilding import Builder, Sources
 from arcadebench.server.security import Access, is_loopback
-from arcadebench.server.snapshot import PLAY
+from arcadebench.server.snapshot import LIVE, PLAY
 from arcadebench.site.builder import check_paths
 from arcadebench.util.terminal import remark
 from arcadebench.util.text import excerpt
@@ -19,15 +18,13 @@ from arcadebench.util.text import excerpt
 SITE_FOLDER = "site"
 
 
-def run_server(
-    paths: Sequence[Path] | None, people_file: Path | None, data: Path, host: str, port: int, access: Access
-) -> None:
-    check_paths(paths or [])
+def run_server(sources: Sources, data: Path, host: str, port: int, access: Access) -> None:
+    check_paths(sources.paths or [])
     # The port comes first: a second server must fail before it rewrites the first one's pages.
     with (
         _listen(host, port) as listener,
         Database(data, create=True) as database,
-        Builder(Sources(paths, people_file, data / SITE_FOLDER)) as builder,
+        Builder(sources) as builder,
     ):
         remark(f"Starting on port {listener.getsockname()[1]}. Games that are not in the cache are replayed first.")
         from arcadebench.server.app import serve  # only now, so that the site is being built while aiohttp loads
@@ -57,4 +54,5 @@ def _greeting(listener: socket.socket, access: Access, database: Database) -> st
         reach = "Only this machine can reach it. For others, add --host 0.0.0.0."
     else:
         reach = "Anybody on this network can reach it."
-    return f"Play at {access.url or top}{PLAY.href}\n{reach}\nResults are kept in {database.path}. Ctrl-C stops it."
+    pages = f"Play at {access.url or top}{PLAY.href}\nWatch open games at {access.url or top}{LIVE.href}"
+    return f"{pages}\n{reach}\nResults are kept in {database.path}. Ctrl-C stops it."

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from aiohttp import web
 
-from arcadebench.server.attempts import Dealer
+from arcadebench.contract.game import installed_games, optional_part
 from arcadebench.server.context import Context, in_lane
 from arcadebench.server.limits import Declined
 
@@ -17,21 +17,36 @@ _SITE_ASSETS = Path(__file__).parents[1] / "site" / "assets"
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 
 
+def package_assets() -> dict[str, Path]:
+    """These come straight from the package, so that the live and the play pages work before a site is built."""
+    assets = dict([*_listed(_SITE_ASSETS, "assets/"), *_listed(_ASSETS, "play/assets/")])
+    for game in installed_games().values():
+        if pages := optional_part(game, "pages"):
+            assets |= {f"assets/{game.name}/{path.name}": path for path in pages.web.glob("*.js")}
+        if arena := optional_part(game, "arena"):
+            assets |= {f"play/assets/{game.name}/{each}": arena.web / each for each in arena.scripts}
+    return assets
+
+
+def file_response(path: Path) -> web.FileResponse:
+    return web.FileResponse(path, headers=_headers(path.name))
+
+
 class StaticFiles:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._veil = (_ASSETS / "veil.js").read_bytes()
-        # These come straight from the package, so that the play pages work before the site is built.
-        self._assets = dict([*_listed(_SITE_ASSETS, "assets/"), *_listed(_ASSETS, "play/assets/")])
-        for name, dealer in context.dealers.items():
-            self._assets |= {f"play/assets/{name}/{each}": dealer.arena.web / each for each in dealer.arena.scripts}
+        self._assets = package_assets()
+
+    async def of_the_site(self) -> frozenset[str]:
+        return self._context.site.files if self._context.site else frozenset()
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
         name = request.path.removeprefix("/")
-        if name == "play":
-            raise web.HTTPFound("./play/")
+        if name in ("play", "live"):
+            raise web.HTTPFound(f"./{name}/")
         if name in self._assets:
-            return web.FileResponse(self._assets[name], headers=_headers(name))
+            return file_response(self._assets[name])
         name += "index.html" if request.path.endswith("/") else ""
         if name not in self._context.ready_site().files:
             await self._context.site_is_whole.wait()  # a page that was just rebuilt may name a replay that is to come
@@ -40,19 +55,28 @@ class StaticFiles:
             raise web.HTTPFound(f"./{name.rpartition('/')[2]}/")
         if name not in site.files:
             raise Declined(HTTPStatus.NOT_FOUND, "There is no such page.")
-        game, board_id = site.replays.get(name, ("", ""))
-        if dealer := self._context.dealers.get(game):
-            stand_in = await in_lane(self._context.page_lane, lambda: self._stand_in(request, dealer, board_id))
+        if name in site.replays:
+            stand_in = await in_lane(self._context.page_lane, lambda: self._stand_in(request, *site.replays[name]))
             if stand_in:
                 return web.Response(body=stand_in, headers={**_headers(name), "Cache-Control": "no-store"})
-        return web.FileResponse(site.folder / name, headers=_headers(name))
+        return file_response(site.folder / name)
 
-    def _stand_in(self, request: web.Request, dealer: Dealer, board_id: str) -> bytes | None:
-        """An AI's replay shows how to play a course as well as any ghost does."""
-        course = dealer.arena.course(board_id, dealer.today)
-        if course is None or not dealer.hides(self._context.visitor(request), course):
+    def why_hidden(self, request: web.Request, game: str, board_id: str) -> str | None:
+        """An AI's game shows how to play a course as well as any ghost does. This reads the database."""
+        dealer = self._context.dealers.get(game)
+        if not (dealer and (course := dealer.arena.course(board_id, dealer.today))):
             return None
-        return b"arcade.deliver(%b);\n%b" % (msgspec.json.encode(dealer.arena.empty_replay(course)), self._veil)
+        person = self._context.visitor(request)
+        return self._context.access.why_hidden(person) if dealer.hides(person, course) else None
+
+    def _stand_in(self, request: web.Request, game: str, board_id: str) -> bytes | None:
+        if not (why := self.why_hidden(request, game, board_id)):
+            return None
+        dealer, encode = self._context.dealers[game], msgspec.json.encode
+        course = dealer.arena.course(board_id, dealer.today)
+        assert course
+        empty = encode(dealer.arena.empty_replay(course))
+        return b"arcade.deliver(%b);\ndocument.currentScript.why = %b;\n%b" % (empty, encode(why), self._veil)
 
 
 def _headers(name: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from arcadebench.contract.tables import Column
 from arcadebench.site.leaderboards import Leaderboard, SiteRow, greatest
 from arcadebench.util.stats import pareto_frontier
 
-_MOST_NAMES = 40
+_MOST_NAMES, _MOST_INTERVALS = 40, 100
 _LETTER, _LINE = 6.8, 14  # pixels, in the 11 px monospace of the charts' styles
 _DOT = 8  # a dot's radius, with some air
 _OVERHANG = 12  # the room to the right of the plot
@@ -44,11 +44,20 @@ class Label(NamedTuple):
 
 
 def place_labels(
-    dots: Sequence[tuple[float, float, str]], lines: Sequence[tuple[float, str]], width: int, height: int
+    dots: Sequence[tuple[float, float, str]],
+    lines: Sequence[tuple[float, str]],
+    width: int,
+    height: int,
+    strokes: Sequence[Box] = (),
 ) -> list[Label]:
-    """Dots are x, y and a name, and earlier ones have the first pick. Lines are y and a name."""
+    """Dots are x, y and a name, and earlier ones have the first pick. Lines are y and a name.
+
+    No label lies on a dot, a line or one of the other `strokes`, which are level or upright.
+    """
     centres = [(x * width / 100, y * height / 100) for x, y, _ in dots]
     covered: list[Box] = [(x - _DOT, y - _DOT, x + _DOT, y + _DOT) for x, y in centres]
+    for x1, y1, x2, y2 in [*strokes, *((0, y, 100, y) for y, _ in lines)]:
+        covered.append((x1 * width / 100, min(y1, y2) * height / 100, x2 * width / 100, max(y1, y2) * height / 100))
     choices: list[tuple[Box | None, Iterator[Label]]] = [(None, _along(*line)) for line in lines]
     choices += [(covered[number], _around(*dot, width)) for number, dot in enumerate(dots[:_MOST_NAMES])]
     placed = []
@@ -76,7 +85,7 @@ def _around(x: float, y: float, name: str, width: int) -> Iterator[Label]:
     most = int(0.55 * width / _LETTER)
     text = name if len(name) <= most else f"…{name[1 - most :]}"
     # Nothing lies above and to the left of the frontier, so that corner is tried first.
-    for dx, dy in ((-9, -5), (9, 14), (-10, 4), (10, 4), (9, -5), (-9, 14)):
+    for dx, dy in ((-9, -6), (9, 14), (-10, 4), (10, 4), (9, -6), (-9, 14), (-9, -18), (9, 26)):
         yield Label(text, x, y, dx, dy, name)
 
 
@@ -122,7 +131,15 @@ class Chart:
     def labels(self, width: int, height: int) -> list[Label]:
         """For a plot that is at least this many pixels wide. The frontier has the first pick."""
         points = sorted(self.points, key=lambda point: (not point.on_frontier, point.y))
-        return place_labels([(point.x, point.y, point.entry.label) for point in points], self.references, width, height)
+        strokes = [step for frontier in self.frontiers for step in frontier.steps] + self.intervals
+        dots = [(point.x, point.y, point.entry.label) for point in points]
+        return place_labels(dots, self.references, width, height, strokes)
+
+    @property
+    def intervals(self) -> list[Box]:
+        """As lines. In a crowd they would hide the dots."""
+        bounded = (point for point in self.points if len(self.points) <= _MOST_INTERVALS)
+        return [(point.x, point.interval[0], point.x, point.interval[1]) for point in bounded if point.interval]
 
 
 def pareto_chart(leaderboard: Leaderboard, key: str) -> Chart | None:

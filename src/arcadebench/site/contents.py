@@ -11,7 +11,7 @@ from arcadebench.contract.framing import framed_text, history_note
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.tables import Column
 from arcadebench.leaderboard.explain import report_on
-from arcadebench.leaderboard.ranking import leaderboard_csv
+from arcadebench.leaderboard.formats import leaderboard_csv
 from arcadebench.site.charts import pareto_chart
 from arcadebench.site.leaderboards import Leaderboard, SiteRow, examples, greatest
 from arcadebench.site.rendering import Link, Templates

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from arcadebench.contract.game import AnyGame, optional_part
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
+from arcadebench.contract.records import Identity
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Column, Remark, Table
-from arcadebench.leaderboard.compare import models_across_modes, modes_table
+from arcadebench.leaderboard.modes import models_across_modes, modes_table
 from arcadebench.leaderboard.ranking import REFERENCE, Row, build_leaderboard, set_up_of, split_leaderboards
 from arcadebench.leaderboard.submit import public_identity, scrubbed, without_path
 from arcadebench.store.manifest import slug
@@ -37,7 +38,7 @@ class SiteRow:
     def slug(self) -> str:
         """It outlasts rebuilds, so that a link to a replay does."""
         run = self.row.run
-        return f"{slug(run.name) or 'run'}-{sha256((run.run_id or run.identity.player).encode())[:10]}"
+        return f"{slug(run.name) or 'run'}-{run_mark(run.run_id or run.identity.player)}"
 
     @property
     def label(self) -> str:
@@ -167,6 +168,11 @@ class Leaderboard:
         return {column.key: greatest(column, [row.summary for row in self.rows]) for column in self.columns}
 
 
+def run_mark(run_id: str) -> str:
+    """It ends the name of a run's page."""
+    return sha256(run_id.encode())[:10]
+
+
 def examples(entries: Sequence[SiteRow]) -> list[Pill]:
     """The first pill of each kind."""
     first: dict[str, Pill] = {}
@@ -206,12 +212,12 @@ def published_modes_table(game: AnyGame, runs: Sequence[Run]) -> Table | None:
 def _publishable(run: Run) -> Run:
     """A run without --name is called by its player, which may hold a path or a private host."""
     is_named = run.name != run.identity.player or run.identity.reference or run.foreign
-    return replace(run, name=run.name if is_named else _player_name(run), **scrubbed({"model": run.model}))
+    return replace(run, name=run.name if is_named else published_name(run.identity), **scrubbed({"model": run.model}))
 
 
-def _player_name(run: Run) -> str:
-    player = run.identity.player
+def published_name(identity: Identity, *, keep_loopback: bool = True) -> str:
+    player = identity.player
     if player.startswith("python:"):
         source, _, function = player.removeprefix("python:").rpartition(":")
         return f"python:{without_path(source)}:{function}"
-    return player if _LOOPBACK.match(player) else public_identity(run.identity).player
+    return player if keep_loopback and _LOOPBACK.match(player) else public_identity(identity).player

@@ -13,22 +13,23 @@ import msgspec
 from arcadebench.contract.player import Amount, Answer
 from arcadebench.contract.records import Count, Slot, Spend
 from arcadebench.errors import BadInput
-from arcadebench.store.recordings import MAX_RECORDING_BYTES, own_files
+from arcadebench.store.recordings import JOURNAL_SUFFIX, MAX_RECORDING_BYTES, own_files
 from arcadebench.util.files import read_bounded
 
 _WARM_UP = "warm-up"
-_NO_STEP = msgspec.Raw()
+_NOTHING = msgspec.Raw()
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
 class Line(msgspec.Struct, omit_defaults=True, gc=False):
     """One line of a journal, as JSON."""
 
+    board: msgspec.Raw = _NOTHING  # as `Game.stored_board` gives it. Before format 3, no journal has one
     sent: int = 0  # 1 as a request goes out, and -1 once its cost is known
     estimate_usd: Amount | None = None  # what that request costs if nothing more is heard of it
     answer: Answer | None = None  # of paused play, with its cost
     spend: Spend | None = None  # of any other call
-    step: msgspec.Raw = _NO_STEP  # of timed play, in the game's own form
+    step: msgspec.Raw = _NOTHING  # of timed play, in the game's own form
     keep: Count | None = None  # the game goes back to this many answers or steps
     held: Count = 0  # requests that the player's own failure held at this step
     outage: str = ""  # which held them
@@ -43,6 +44,7 @@ class Journal:
     def __init__(self, path: Path, slot: Slot | None) -> None:
         self.path = path
         self.slot = slot  # None for a warm-up
+        self.board = _NOTHING
         self.answers: list[Answer] = []
         self.steps: list[msgspec.Raw] = []
         self.spend = Spend()
@@ -57,26 +59,39 @@ class Journal:
     @classmethod
     def start(cls, folder: Path, slot: Slot | None) -> "Journal":
         label = _WARM_UP if slot is None else f"{slot.position + 1:03d}{slot.suffix}"
-        return cls(folder / f"{label}.{secrets.token_hex(4)}.journal", slot)
+        return cls(folder / f"{label}.{secrets.token_hex(4)}{JOURNAL_SUFFIX}", slot)
+
+    @classmethod
+    def unread(cls, path: Path) -> "Journal":
+        label = re.match(r"(\d+)(?:-r(\d+))?\.", path.name)
+        return cls(path, Slot(int(label[2] or 1), int(label[1]) - 1) if label else None)
 
     @classmethod
     def read(cls, path: Path) -> "Journal":
         """Its sound part. A request that was still out is charged at its estimate."""
-        label = re.match(r"(\d+)(?:-r(\d+))?\.", path.name)
-        slot = Slot(int(label[2] or 1), int(label[1]) - 1) if label else None
-        journal, rest = cls(path, slot), cls(path, None)
-        *whole_lines, _torn = read_bounded(path, MAX_RECORDING_BYTES).split(b"\n")
-        for text in whole_lines:
-            try:
-                (rest if journal.damaged_lines else journal)._apply(_decode(text))
-            except (ValueError, RecursionError):
-                journal.damaged_lines = len(whole_lines) - journal.lines
-            if not journal.damaged_lines:
-                journal.lines, journal.size = journal.lines + 1, journal.size + len(text) + 1
-        journal.damaged_spend = rest.spend
+        journal = cls.unread(path)
+        journal._take_in(read_bounded(path, MAX_RECORDING_BYTES))
         for estimate_usd in list(journal._unheard):
             journal.add(Line(sent=-1, spend=Spend.abandoned(estimate_usd)))
         return journal
+
+    def follow(self) -> None:
+        """Takes in what another process has written since."""
+        with self.path.open("rb") as file:
+            file.seek(self.size)
+            self._take_in(file.read(MAX_RECORDING_BYTES))
+
+    def _take_in(self, content: bytes) -> None:
+        *whole_lines, _torn = content.split(b"\n")
+        rest, self.damaged_lines = Journal(self.path, None), 0
+        for place, text in enumerate(whole_lines):
+            try:
+                (rest if self.damaged_lines else self)._apply(_decode(text))
+            except (ValueError, RecursionError):
+                self.damaged_lines = self.damaged_lines or len(whole_lines) - place
+            if not self.damaged_lines:
+                self.lines, self.size = self.lines + 1, self.size + len(text) + 1
+        self.damaged_spend = rest.spend
 
     @property
     def progress(self) -> int:
@@ -126,6 +141,7 @@ class Journal:
             os.fsync(file.fileno())
 
     def _apply(self, line: Line) -> None:
+        self.board = line.board or self.board
         if line.sent > 0:
             self._unheard.append(line.estimate_usd)
         elif line.sent < 0 and self._unheard:
@@ -146,7 +162,7 @@ class Journal:
 
 def read_journals(folder: Path) -> list[Journal]:
     journals = []
-    for path in sorted(own_files(folder, ".journal")):
+    for path in sorted(own_files(folder, JOURNAL_SUFFIX)):
         try:
             journals.append(Journal.read(path))
         except BadInput:

@@ -21,6 +21,7 @@ from arcadebench.contract.records import (
     Label,
     Moment,
     Name,
+    Origin,
     Position,
     Repeat,
     Slot,
@@ -113,6 +114,9 @@ class Manifest(Struct, kw_only=True, omit_defaults=True):
     def versions(self) -> Versions:
         return Versions(self.identity.rules_version, self.identity.prompt_version, self.reader_version)
 
+    def origin(self, slot: Slot) -> Origin:
+        return Origin(self.run_id, self.identity, slot.position, now(), self.reader_version, slot.repeat)
+
     @property
     def finished(self) -> dict[Slot | None, Attempt]:
         """The latest finished attempt in each slot."""
@@ -174,6 +178,11 @@ def holds_play(folder: Path, manifest: Manifest) -> bool:
     """Whether anything in this run was played or paid for. A mistyped address leaves one in which nothing was."""
     has_files = len(list(folder.glob("[!.]*"))) > 1
     return bool(manifest.finished or manifest.expected_journals or manifest.closed_spend.known_usd or has_files)
+
+
+def game_id(run_id: str, slot: Slot | None) -> str:
+    """It tells one game from every other, and gives away no board."""
+    return hashlib.sha256(f"{run_id} {slot}".encode()).hexdigest()[:16]
 
 
 def now() -> datetime:

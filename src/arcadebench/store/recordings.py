@@ -19,7 +19,7 @@ from arcadebench.util.files import MB, decode, read_bounded, read_head
 from arcadebench.util.text import excerpt
 
 MAX_RECORDING_BYTES = 256 * MB
-RECORDING_SUFFIX = ".json.gz"
+RECORDING_SUFFIX, JOURNAL_SUFFIX = ".json.gz", ".journal"
 STANDINGS = ("official", "self-reported")
 _COPY_MARK = re.compile(r"^Copy of |(?: ?\([^()]*\)|(?: -)? copy| \d+)+(?=\.)", re.IGNORECASE)
 
@@ -35,6 +35,10 @@ class Played:
     foreign: bool = False
     read_differently: bool = False  # by the newest reader
     likeness: Likeness = field(default_factory=Likeness)  # only of a submitted game
+
+    @property
+    def is_open(self) -> bool:
+        return self.path.suffix == JOURNAL_SUFFIX
 
     @property
     def name(self) -> str:
@@ -83,6 +87,8 @@ def verify_recording(path: Path) -> Verified:
 
 
 def verify_content(path: Path, content: bytes) -> Verified:
+    if path.suffix == JOURNAL_SUFFIX:
+        raise BadInput(f"{path}: is an unfinished game, which has no score. `show` and `explain` take it.")
     head = read_head(path, content, "a recording", FORMAT)
     origin: Origin | None = decode(path, bytes(head.origin), Origin | None, "a recording's origin")  # type: ignore[arg-type]
     if origin:

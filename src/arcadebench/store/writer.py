@@ -21,7 +21,7 @@ from arcadebench.contract.game import AnyGame
 from arcadebench.contract.records import FORMAT, Identity, Recording, Slot, Spend, Versions
 from arcadebench.contract.referee import Postponed, Stopped
 from arcadebench.errors import BadInput
-from arcadebench.store.journal import Journal, read_journals
+from arcadebench.store.journal import Journal, Line, read_journals
 from arcadebench.store.load import verified_games
 from arcadebench.store.manifest import (
     MANIFEST,
@@ -108,10 +108,13 @@ class RunFolder:
             self.journals[slot] = Journal.start(self.path, slot)
         return self.journals[slot]
 
-    async def start(self, slot: Slot | None) -> Journal:
+    async def start(self, slot: Slot | None, board: object = None) -> Journal:
         """That game's journal, once it is on the disk and the manifest knows of it."""
         self.manifest.format = FORMAT  # a run that is only reused stays as it was
-        self.write(journal := self.journal(slot))
+        journal = self.journal(slot)
+        if slot and not journal.board:
+            journal.add(Line(board=msgspec.Raw(msgspec.json.encode(board))))
+        self.write(journal)
         await asyncio.sleep(0)  # games that start together are noted together
         await (self._on_disk(lambda: None) if journal.path.name in self.manifest.open_games else self.flush())
         return journal

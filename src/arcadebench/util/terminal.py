@@ -5,6 +5,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from textwrap import TextWrapper
 from typing import Literal, TypeVar
 
 import msgspec
@@ -12,6 +13,7 @@ import msgspec
 from arcadebench.util.text import printable, redact
 
 T = TypeVar("T")
+WIDTH = 100
 _NARROWEST_LABEL = 16
 _PROGRESS_EVERY_S = 2
 
@@ -20,8 +22,23 @@ def say(text: str = "") -> None:
     print(printable(redact(text)), flush=True)
 
 
+def say_wrapped(text: str, indent: str = "") -> None:
+    """For our own sentences. A model's text and a command to copy go through `say`."""
+    say(_wrapped(redact(text), indent))
+
+
 def remark(text: str) -> None:
-    print(printable(redact(text)), file=sys.stderr, flush=True)
+    shown = printable(redact(text))
+    print(_wrapped(shown) if sys.stderr.isatty() else shown, file=sys.stderr, flush=True)
+
+
+def _room() -> int:
+    return min(WIDTH, shutil.get_terminal_size().columns) if sys.stdout.isatty() else WIDTH
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    wrapper = TextWrapper(_room(), indent, indent, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, text.split("\n")))
 
 
 class Tally:
@@ -43,28 +60,45 @@ def print_json(document: object) -> None:
     print(json.dumps(msgspec.to_builtins(document, enc_hook=str), indent=2), flush=True)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> None:
-    """Columns are right-aligned, but for those whose positions are in `left`.
+def print_table(
+    headings: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    left: Sequence[int] = (0,),
+    notes: Sequence[str] = (),
+    *,
+    wide: bool = False,
+) -> None:
+    """Columns are right-aligned, but for those whose positions are in `left`. A row's note goes beside or under it.
 
-    In a narrow terminal the widest cells wrap between their words. No figure is ever cut short.
+    Unless it may be `wide`, the widest cells wrap between their words. No figure is ever cut short.
     """
     from rich import box
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     lines = [[printable(" ".join(redact(cell).split())) for cell in row] for row in (headings, *rows)]
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    room = _room() if not wide else shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    widths, console = _widths(list(zip(*lines, strict=True)), left, room), Console(width=10_000)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, width in enumerate(_widths(list(zip(*lines, strict=True)), left, room)):
+    for position, width in enumerate(widths):
         justify: Literal["left", "right"] = "left" if position in left else "right"
         table.add_column(Text(lines[0][position]), justify=justify, width=width, overflow="fold")
     for row in lines[1:]:
         table.add_row(*map(Text, row))
-    console = Console(width=10_000)
-    with console.capture() as drawn:
+    with console.capture() as captured:
         console.print(table)
-    print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)
+    drawn = captured.get().splitlines()
+    below = len(drawn)
+    for row, note in zip(reversed(lines), reversed(notes), strict=False):
+        words = printable(" ".join(redact(note).split()))
+        if sum(widths) + 2 * len(widths) + cell_len(words) <= room:
+            drawn[below - 1] += f"  {words}"
+        elif words:
+            drawn.insert(below, _wrapped(words, " " * 8))
+        below -= max(len(Text(cell).wrap(console, width)) for cell, width in zip(row, widths, strict=True))
+    print("\n".join(line.rstrip() for line in drawn), flush=True)
 
 
 def _widths(columns: Sequence[Sequence[str]], left: Sequence[int], room: int) -> list[int]:

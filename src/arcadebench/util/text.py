@@ -54,8 +54,8 @@ def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def dollars(amount: float | None, approximate: bool = False) -> str:

@@ -17,8 +17,9 @@ from arcadebench.games.micromouse.engine.tape import Hold, end_state, start_stat
 from arcadebench.games.micromouse.mazes.catalog import find_track, load_set
 from arcadebench.games.micromouse.mazes.routes import reference_routes
 from arcadebench.games.micromouse.protocol.realtime import write_timed_segment
-from arcadebench.games.micromouse.protocol.referee import exchange_of, play_baseline, recording_of
+from arcadebench.games.micromouse.protocol.referee import play_baseline
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook, find_mode
+from arcadebench.games.micromouse.recording import exchange_of, recording_of
 from arcadebench.games.micromouse.verification import verify
 from tests.games.micromouse.driving import wild_tape
 

@@ -4,9 +4,10 @@ import statistics
 
 import pytest
 
+from arcadebench.games.micromouse.intervals import score_with_interval
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.medians import Median, People
-from arcadebench.games.micromouse.scoring import MouseResult, MouseScorer, score_with_interval
+from arcadebench.games.micromouse.scoring import MouseResult, MouseScorer
 from arcadebench.util.sign_flip import sign_flip
 from benchmarks.coverage import comparison_coverage, false_alarms, score_coverage, snake_coverage
 

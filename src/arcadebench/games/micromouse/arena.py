@@ -107,6 +107,9 @@ class MouseArena(Arena):
     def freeze(self, best: Mapping[str, Sequence[Tape]], starters: Mapping[str, int], today: datetime.date) -> object:
         return medians.freeze(best, starters, today)
 
+    def frozen_courses(self, path: Path) -> set[str]:
+        return set(medians.read_unproven(path).mazes)
+
     def empty_replay(self, course: Course) -> object:
         return {**self.scene(course, None), "tape": [], "turns": []}
 

@@ -5,14 +5,14 @@ time that the bot takes for the headway made in it. So the losses add up to the 
 """
 
 import math
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from arcadebench.contract.explanation import Explanation, Finding, Measure
+from arcadebench.contract.records import UNFINISHED
 from arcadebench.games.micromouse.course import Sample, route_taken, sample
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.maze import Cell
@@ -61,6 +61,7 @@ class _Slice:
     cell: Cell
     place: int  # on the route, of the furthest cell so far
     cause: str
+    steps: int
     lost: float  # steps
     headway: float  # cells
 
@@ -75,17 +76,17 @@ def explain(recording: MouseRecording, turns: Turns) -> Explanation:
     _blame_junctions(slices)
     pars = _pars(track, route)
     _credit_headway(slices, arrivals, pars)
+    _blame_longer_ways(slices, route, _bot_arrivals(track)[0])
 
     furthest = arrivals[-1][0]
     lost = steps - round(pars[furthest])
     split = {cause: max(0, round(sum(each.lost for each in slices if each.cause == cause))) for cause in MEASURE.causes}
     split[SLOW] += lost - sum(split.values())
     split = dict(sorted(split.items(), key=lambda item: -item[1]))
-    longer = len(route) - len(_bot_arrivals(track)[0])
-    findings = [_worst(cause, loss, slices, turns, longer) for cause, loss in split.items() if loss >= _LEAST_TOLD]
+    findings = [_worst(cause, loss, slices, turns) for cause, loss in split.items() if loss >= _LEAST_TOLD]
     missed = None
     if recording.result.end != "dock":
-        missed, finding = _missed(route, *arrivals[-1], turns)
+        missed, finding = _missed(route, *arrivals[-1], turns, is_open=recording.result.end == UNFINISHED)
         findings.insert(0, finding)
     facts = {
         "time_lost_s": lost / c.STEPS_PER_SECOND,
@@ -163,7 +164,7 @@ def _slices(
 
         headway = max(0.0, nearest - math.dist(after[:2], aim)) if is_on_route else 0.0
         nearest -= headway
-        yield _Slice(start, cell, place, setback, stop - start, headway)
+        yield _Slice(start, cell, place, setback, stop - start, stop - start, headway)
 
 
 def _blame_junctions(slices: Sequence[_Slice]) -> None:
@@ -173,6 +174,19 @@ def _blame_junctions(slices: Sequence[_Slice]) -> None:
         if sum(each.lost for each in leg if each.cause == ROUTE) >= _WRONG_TURN_STEPS:
             for each in leg:
                 each.cause = ROUTE if each.cause == SLOW else each.cause
+
+
+def _blame_longer_ways(slices: list[_Slice], route: Route, bot_route: Route) -> None:
+    """Where a run went round by more cells than the bot, the time that it took for those belongs to the fork."""
+    shared = [(place, bot_route.index(cell)) for place, cell in enumerate(route[:-1]) if cell in bot_route]
+    for (fork, bot_fork), (join, bot_join) in pairwise([*shared, (len(route) - 1, len(bot_route) - 1)]):
+        extra = 1 - (bot_join - bot_fork) / (join - fork)
+        way = [each for each in slices if fork <= each.place < join and each.cause == SLOW] if extra > 0 else []
+        if (lost := sum(each.lost for each in way)) > 0:
+            blamed = min(lost, min(extra, 1) * sum(each.steps for each in way))
+            for each in way:
+                each.lost *= 1 - blamed / lost
+            slices.insert(slices.index(way[0]), replace(way[0], cause=ROUTE, lost=blamed))
 
 
 @lru_cache(maxsize=256)
@@ -208,34 +222,32 @@ def _credit_headway(slices: Sequence[_Slice], arrivals: Sequence[tuple[int, int]
             each.lost -= earned.get(place, 0) * (each.headway / headway if headway else 1 / len(leg))
 
 
-def _worst(cause: str, loss: int, slices: Sequence[_Slice], turns: Turns, cells_longer: int) -> Finding:
+def _worst(cause: str, loss: int, slices: Sequence[_Slice], turns: Turns) -> Finding:
     """A cause's loss, at the start of its costliest spell. Slowness has no spells, so it goes cell by cell."""
     spells = groupby(slices, key=lambda each: (each.cause, each.place if cause == SLOW else 0))
     own = (list(spell) for (blamed, _), spell in spells if blamed == cause)
     first = max(own, key=lambda spell: sum(each.lost for each in spell), default=slices)[0]
     text = f"{MEASURE.causes[cause]} cost {_seconds(loss)}, most at {_seconds(first.start)} in cell {first.cell}."
-    if cause == SLOW and cells_longer > 0:
-        text += f" That includes taking a good route which is {count(cells_longer, 'cell')} longer than the bot's."
-    return Finding(text, _reply_at(first.start, turns, is_idle=cause in (WAITING, UNREADABLE)), first.start)
+    return Finding(text, _reply_at(first.start, turns), first.start)
 
 
-def _missed(route: Route, place: int, step: int, turns: Turns) -> tuple[dict[str, Any], Finding]:
-    cells, reply = len(route) - 1, _reply_at(step, turns, is_idle=False)
+def _missed(route: Route, place: int, step: int, turns: Turns, *, is_open: bool) -> tuple[dict[str, Any], Finding]:
+    cells, reply = len(route) - 1, _reply_at(step, turns)
     facts = {"cells": place, "of": cells, "cell": route[place], "time_s": step / c.STEPS_PER_SECOND, "step": reply}
-    got = f"It missed the dock. It got {place} of {count(cells, 'cell')} along the route"
-    return facts, Finding(f"{got}, and stopped gaining at {_seconds(step)} in cell {route[place]}.", reply, step)
+    opening, gain = ("So far it", "last gained") if is_open else ("It missed the dock. It", "stopped gaining")
+    got = f"{opening} got {place} of {count(cells, 'cell')} along the route"
+    return facts, Finding(f"{got}, and {gain} at {_seconds(step)} in cell {route[place]}.", reply, step)
 
 
-def _reply_at(step: int, turns: Turns, *, is_idle: bool) -> int | None:
-    """The reply that was being driven at this step, or in an idle spell the one that had been asked for."""
-    if not turns:
-        return None
-    if isinstance(turns[0], Turn) or is_idle:
-        return turns[bisect_right(turns, step, key=lambda turn: turn.step) - 1].number
-    started = (
-        turn for turn in turns if isinstance(turn, TimedTurn) and turn.started is not None and turn.started <= step
-    )
-    return max((turn.number for turn in started), default=1)
+def _reply_at(step: int, turns: Turns) -> int | None:
+    return next((turn.number for turn in reversed(turns) if takes_over(turn) <= step), None)
+
+
+def takes_over(turn: Turn | TimedTurn) -> float:
+    """From this step on, the robot drives this reply or waits for it. That may never happen, if it had a queue."""
+    if isinstance(turn, Turn) or turn.number == 1:
+        return turn.step
+    return min([math.inf if turn.started is None else turn.started, *(wait.start for wait in turn.waits)])
 
 
 def _seconds(steps: int) -> str:

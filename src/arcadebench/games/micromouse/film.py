@@ -1,16 +1,17 @@
-"""Draws a run as a series of screenshots, whatever its player was shown. Import it late: it loads Pillow."""
+"""Draws a run as a series of screenshots, for an animation or for the site. Import it late: it loads Pillow."""
 
-import io
 import math
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 from PIL import Image
 
 from arcadebench.contract.replay import LONGEST_FILM_MS, Film
 from arcadebench.games.micromouse.engine import constants as c
-from arcadebench.games.micromouse.engine.frame import draw_frame
+from arcadebench.games.micromouse.engine.frame import frame_image
 from arcadebench.games.micromouse.engine.maze import Maze
-from arcadebench.games.micromouse.engine.tape import Controls, Tape, TracedDrive
+from arcadebench.games.micromouse.engine.tape import FRAME_PIXELS, Controls, Snapshot, Tape, TracedDrive
 
 _PICTURE_MS = 100
 
@@ -31,4 +32,19 @@ def _pictures(maze: Maze, tape: Tape, moments: list[int]) -> Iterator[Image.Imag
                 held_until += steps
                 controls = Controls(throttle, steer, *(bool(switches & bit) for bit in (c.REVERSE, c.DRIFT, c.BRAKE)))
             drive.hold(controls, min(moment, held_until) - drive.steps)
-        yield Image.open(io.BytesIO(draw_frame(maze, drive.snapshot())))
+        yield frame_image(maze, drive.snapshot())
+
+
+def packed_screenshots(maze: Maze, snapshots: Sequence[Snapshot]) -> dict[str, object]:
+    """Each as the pixels in which it differs from the one before, which takes a small part of a PNG's room.
+
+    web/viewer.js reads it. A change is 32 bits: the distance from the last change, and then the XOR of the two colours.
+    """
+    before, changes = np.zeros(FRAME_PIXELS**2, np.uint8), []
+    for snapshot in snapshots:
+        pixels = np.asarray(image := frame_image(maze, snapshot)).ravel()
+        places = np.flatnonzero(pixels != before)
+        changes.append((np.diff(places, prepend=0) << 8 | pixels[places] ^ before[places]).astype("<u4"))
+        before = pixels
+    packed = zlib.compress(np.concatenate(changes).tobytes())
+    return {"side": FRAME_PIXELS, "palette": image.getpalette(), "counts": list(map(len, changes)), "changes": packed}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from arcadebench.contract.game import Game, Option, Workload, repeated
+from arcadebench.contract.game import Game, Option, Saved, Workload, repeated
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Origin
 from arcadebench.contract.referee import RefereeContext
@@ -11,7 +11,7 @@ from arcadebench.games.micromouse import verification
 from arcadebench.games.micromouse.coach import MouseCoach
 from arcadebench.games.micromouse.drivers.baselines import BASELINES
 from arcadebench.games.micromouse.engine.tape import Drive
-from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, Track, find_track, fresh_track, load_set
+from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, Track, find_track, fresh_track, load_set, set_track
 from arcadebench.games.micromouse.protocol.referee import MouseReferee, WallClockReferee, play_baseline, reply_range
 from arcadebench.games.micromouse.protocol.rulebook import REAL_TIME_PIXELS, Rulebook, find_mode
 from arcadebench.games.micromouse.recording import MouseRecording
@@ -64,6 +64,9 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
     def board_id(self, board: Track) -> str:
         return board.id
 
+    def stored_board(self, board: Track) -> object:
+        return board.id if set_track(board.id) else board
+
     def mode(self, options: Mapping[str, Any]) -> Mode:
         return find_mode(options)
 
@@ -81,6 +84,9 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
 
     def replay(self, recording: MouseRecording) -> MouseReplay:
         return verification.verify(recording)
+
+    def replay_so_far(self, origin: Origin, saved: Saved) -> MouseReplay:
+        return verification.replay_so_far(origin, saved)
 
     def expect_many_replays(self) -> None:
         Drive.compile()

@@ -58,8 +58,12 @@ def freeze(best_tapes: Mapping[str, Sequence[Tape]], starters: Mapping[str, int]
     return People(frozen=today, mazes=mazes)
 
 
+def read_unproven(path: Path) -> People:
+    return read_stored(path, People, "people's medians", MAX_PEOPLE_FILE_BYTES, FORMAT)
+
+
 def read_people(path: Path) -> People:
-    people = read_stored(path, People, "people's medians", MAX_PEOPLE_FILE_BYTES, FORMAT)
+    people = read_unproven(path)
     for maze, median in people.mazes.items():
         try:
             if not 0 < median.people == len(median.tapes) <= median.starters:

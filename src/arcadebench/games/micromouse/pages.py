@@ -12,6 +12,7 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.tables import Column
 from arcadebench.games.micromouse.engine import constants
+from arcadebench.games.micromouse.explain import takes_over
 from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, Track, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.protocol.realtime import TimedTurn, total_steps, write_timed_segment
@@ -20,34 +21,21 @@ from arcadebench.games.micromouse.protocol.system import CLOCK_FACTOR
 from arcadebench.games.micromouse.protocol.turns import Turn
 from arcadebench.games.micromouse.recording import Exchange
 from arcadebench.games.micromouse.review import MouseReplay, driven_text, state_text
-from arcadebench.games.micromouse.scoring import TIER_NAMES, MouseResult
+from arcadebench.games.micromouse.scoring import COUNTS, TIER_NAMES, MouseResult
 from arcadebench.util.text import dollars, printable, shortened
 
 MAX_PUBLISHED_CHARS = 20_000  # of one reply, and of its reasoning
 _SECONDS = "{:.2f} s".format
 _ENDINGS = {"dock": "Docked", "clock": "Out of time", "replies": "Out of replies", "driving": "Out of allowance"}
-_TAGLINES = {  # by whether the clock runs, and whether the model gets pictures
-    (
-        False,
-        False,
-    ): "Paused time. The model reads a maze as text and drives a robot through it, one second for each reply.",
-    (
-        False,
-        True,
-    ): "The model drives from screenshots, and the clock stands still while it thinks. This tests sight alone.",
-    (True, False): "The model reads the maze as text, and the clock runs while it thinks. This tests time alone.",
-    (
-        True,
-        True,
-    ): "The model drives from screenshots, and the clock runs while it thinks. With nothing to drive, it waits.",
-}
-_COUNTS = {
-    "wall_hits": "",
-    "replies": "",
-    "clamped": "Values that were out of range, and were moved into it.",
-    "cut": "Segments that ran past the time that one reply may drive, and were shortened or dropped.",
-    "skipped": "Lines of a reply that were no segment, and drove nothing.",
-    "unreadable": "",
+_TAGLINES = {  # by view, and whether the clock runs
+    "text": (
+        "Paused time. The model reads a maze as text and drives a robot through it, one second for each reply.",
+        "The model reads the maze as text, and the clock runs while it thinks. This tests time alone.",
+    ),
+    "pixels": (
+        "The model drives from screenshots, and the clock stands still while it thinks. This tests sight alone.",
+        "The model drives from screenshots, and the clock runs while it thinks. With nothing to drive, it waits.",
+    ),
 }
 _REAL_TIME_COLUMNS = (
     Column("waiting_s", "Waiting", _SECONDS, lower_is_better=True, reported=True),
@@ -65,7 +53,7 @@ class MousePages(Pages[Track, MouseReplay]):
     more_pages = MappingProxyType({"mazes.html": "Mazes"})
 
     def __init__(self, mode: Mode = PAUSED_TEXT) -> None:
-        self.tagline = _TAGLINES[mode.timed, mode.images]
+        self.tagline = _TAGLINES[mode.described["view"]][mode.timed]
         if latency := mode.settings.get("latency"):
             self.tagline += f" Here every reply is charged {latency}\u00a0s, whatever it took."
         self.result_columns = (
@@ -82,7 +70,7 @@ class MousePages(Pages[Track, MouseReplay]):
             *(_REAL_TIME_COLUMNS if mode.timed else ()),
             *(
                 Column(key, key.replace("_", " ").capitalize(), lower_is_better=True, meaning=meaning)
-                for key, meaning in _COUNTS.items()
+                for key, meaning in COUNTS.items()
             ),
             Column("cost_usd", "Cost", dollars, approximate="cost_approximate", lower_is_better=True, reported=True),
         )
@@ -90,20 +78,24 @@ class MousePages(Pages[Track, MouseReplay]):
     def in_mode(self, mode: Mode) -> "MousePages":
         return MousePages(mode)
 
+    def screen_data(self, replay: MouseReplay) -> dict[str, Any]:
+        track, tape = replay.recording.track, replay.recording.tape
+        ghost = None if tape == track.bot_tape else track.bot_tape
+        return {"constants": constants.table(), "maze": track.maze, "tape": tape, "botTape": ghost, "turns": []}
+
     def viewer_data(self, replay: MouseReplay) -> dict[str, Any]:
         recording = replay.recording
-        track, first = recording.track, recording.replies[0].prompt if recording.replies else ""
-        return {
-            "constants": constants.table(),
-            "maze": track.maze,
-            "tape": recording.tape,
-            "botTape": None if recording.tape == track.bot_tape else track.bot_tape,
+        first = recording.replies[0].prompt if recording.replies else ""
+        return self.screen_data(replay) | {
             "ending": _ENDINGS[recording.result.end],
             "system": replay.system,
-            "map": first.removesuffix(state_text(first)).strip()
-            or None,  # every prompt of the text view starts with it
+            "map": first.removesuffix(state_text(first)).strip(),  # every prompt of the text view starts with it
             "turns": [_turn(*pair) for pair in replay.exchanges()],
+            "screenshots": _screenshots(replay),
         }
+
+    def progress_text(self, replay: MouseReplay) -> str:
+        return replay.progress_text()
 
     def board(self, replay: MouseReplay) -> Track:
         return replay.recording.track
@@ -126,6 +118,16 @@ class MousePages(Pages[Track, MouseReplay]):
         }
 
 
+def _screenshots(replay: MouseReplay) -> object:
+    """A reference player is sent none."""
+    snapshots = list(filter(None, replay.snapshots))
+    if not snapshots or replay.recording.origin.identity.reference:
+        return None
+    from arcadebench.games.micromouse.film import packed_screenshots
+
+    return packed_screenshots(replay.recording.track.maze, snapshots)
+
+
 def _floors(tier: str) -> str:
     spec = TIERS[tier]
     most = {"ice": spec.ice_patches[1], "mud": spec.mud_cells[1], "boost pads": spec.pads[1]}
@@ -143,6 +145,7 @@ def _turn(exchange: Exchange, turn: Turn | TimedTurn) -> dict[str, Any]:
         "number": turn.number,
         "retry": isinstance(turn, Turn) and turn.retry,
         "step": turn.step,
+        "from": takes_over(turn),  # null for never
         "request": state_text(exchange.prompt),
         "reply": _published(exchange.text),
         "reasoning": _published(exchange.reasoning or ""),

@@ -3,17 +3,19 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from arcadebench.contract.records import Count, Label, Recording
+from arcadebench.contract.player import Answer
+from arcadebench.contract.records import UNFINISHED, Count, Label, Origin, Recording
 from arcadebench.errors import Refused
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Tape
 from arcadebench.games.micromouse.mazes.catalog import Track, set_track
 from arcadebench.games.micromouse.protocol.realtime import RealTime
-from arcadebench.games.micromouse.protocol.rulebook import Driving
+from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
 from arcadebench.games.realtime.holds import TimedAnswer
 
-End = Literal["dock", "clock", "replies", "driving"]
+End = Literal["dock", "clock", "replies", "driving", "unfinished"]
 
 
 class Exchange(TimedAnswer, kw_only=True, omit_defaults=True, gc=False):
@@ -38,9 +40,7 @@ class Claim(Struct, frozen=True):
 
     @classmethod
     def of(cls, turns: Driving) -> "Claim":
-        """Of a run that is over."""
-        end, steps = turns.end, turns.drive.steps
-        assert end
+        end, steps = turns.end or UNFINISHED, turns.drive.steps
         return cls(end, steps, steps / STEPS_PER_SECOND if end == "dock" else None, turns.drive.wall_hits)
 
 
@@ -58,3 +58,19 @@ class MouseRecording(Recording, kw_only=True):
         if track is None or track.id != self.maze:
             raise Refused(f"the maze {self.maze[:60]!r} is neither in the set nor in the recording")
         return track
+
+
+def exchange_of(rulebook: Rulebook, prompt: str, answer: Answer) -> Exchange:
+    return Exchange(**asdict(answer), prompt=prompt, latency_steps=rulebook.charged(answer))
+
+
+def recording_of(track: Track, origin: Origin, exchanges: list[Exchange], run: Driving) -> MouseRecording:
+    return MouseRecording(
+        origin=origin,
+        maze=track.id,
+        embedded=None if set_track(track.id) else track,
+        system=Rulebook.of(origin).system if exchanges else None,
+        replies=exchanges,
+        tape=run.drive.tape,
+        result=Claim.of(run),
+    )

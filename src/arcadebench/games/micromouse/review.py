@@ -9,6 +9,7 @@ from arcadebench.contract.explanation import Explanation
 from arcadebench.contract.framing import framed_text
 from arcadebench.contract.likeness import Likeness
 from arcadebench.contract.player import Answer, Prompt
+from arcadebench.contract.records import UNFINISHED
 from arcadebench.contract.replay import Decision, Film, Replay
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Snapshot
@@ -101,11 +102,24 @@ class MouseReplay(Replay[MouseRecording, MouseResult]):
             yield f"{_heading(turn)}\n{state_text(exchange.prompt)}\n\n{came}\n{reply}"
         if steps.stop < self.step_numbers().stop:
             return
+        if result.end == UNFINISHED:
+            yield f"{track.id}: {self.progress_text()} so far, with {count(result.wall_hits, 'wall hit')}."
+            return
         ending = f"reached the dock in {result.time_s:.2f} s" if result.time_s else f"ran out of {_RAN_OUT[result.end]}"
         yield (
             f"{track.id}: {ending}, with {count(result.wall_hits, 'wall hit')}. "
             f"Score against the bot ({track.bot_time_s:.2f} s): {result.score:.0f}."
         )
+
+    def progress_text(self) -> str:
+        replies, seconds = self.result.replies, self.recording.result.steps / STEPS_PER_SECOND
+        return f"{seconds:.2f} s in {count(replies, 'reply', 'replies')}"
+
+    def last_exchange(self) -> tuple[str, str]:
+        for last in self.recording.replies[-1:]:
+            reply = "" if last.error else shortened(last.text, _MOST_SHOWN_CHARS)
+            return state_text(last.prompt), reply or "(The model wrote nothing.)"
+        return "", ""
 
     def film(self, steps: range) -> Film:
         """From the first of these requests until a later reply takes over."""

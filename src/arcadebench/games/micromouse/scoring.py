@@ -1,6 +1,5 @@
 """Micro Mouse's scores and their 95% intervals: 100 x a reference time / the run's time, or 0 without the dock."""
 
-import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Result, board_scores, by_board
 from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
+from arcadebench.games.micromouse.intervals import Tier, likely_pace, pace_with_interval, score_with_interval
 from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, CUSTOM, DAILY, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.medians import People, read_people
@@ -22,10 +22,16 @@ from arcadebench.util import stats
 from arcadebench.util.text import count, dollars
 
 TIER_NAMES = {tier: TIERS[tier].name for tier in TIERS} | {CUSTOM: "Maze files"}
+COUNTS = {  # of a result, each with its meaning unless its name says it
+    "wall_hits": "",
+    "replies": "",
+    "clamped": "Values that were out of range, and were moved into it.",
+    "cut": "Segments that ran past the time that one reply may drive, and were shortened or dropped.",
+    "skipped": "Lines of a reply that were no segment, and drove nothing.",
+    "unreadable": "",
+}
 FEWEST_TO_COMPARE = 6
-_UNSEEN_PACE = 50.0
-
-Tier = Sequence[Sequence[float]]  # for each maze, the score of each repeat
+_TO_SPLIT = "To split what is lost to sight and time, add a run from screenshots in paused time: --view pixels."
 
 
 class MouseResult(Result, kw_only=True):
@@ -74,6 +80,10 @@ class MouseScorer(Scorer[MouseResult]):
     def against(self) -> str:
         return "the median person" if self.people and self.people.complete else "the bot"
 
+    @property
+    def meaning(self) -> str:  # type: ignore[override]
+        return f"The score is speed: 100 is as fast as {self.against}, 50 is half as fast, and a missed dock is 0."
+
     def summarize(self, results: Sequence[MouseResult]) -> Summary:
         people = self.people
         by_tier = {tier: runs for tier in TIER_NAMES if (runs := [result for result in results if result.tier == tier])}
@@ -106,18 +116,23 @@ class MouseScorer(Scorer[MouseResult]):
         }
         headline = "score_people" if has_people else "score_bot"
         shown = {"score": summary[headline], "score_interval": summary[f"{headline}_interval"]}
+        pace, bounds = pace_with_interval(
+            (versus_people if all_against_people else []) if has_people else _by_maze(daily)
+        )
+        shown |= {"pace": pace, "pace_interval": None if is_bot and not has_people else bounds}
         return {**shown, "score_against": self.against, **summary}
 
     def columns(self) -> Sequence[Column]:
         whole, tenths = "{:.0f}".format, "{:.1f}".format
         return (
             Column("score", f"Score against {self.against}", whole, interval="score_interval"),
+            Column("pace", "Pace", whole, interval="pace_interval"),
             Column("campaign", "Campaign", whole, interval="campaign_interval"),
-            Column("beat_median", "Beat the median", of="medians"),
+            *([Column("beat_median", "Beat the median", of="medians", is_detail=True)] if self.people else []),
             Column("reached", "Reached", of="runs"),
-            Column("wall_hits_per_run", "Wall hits", tenths, lower_is_better=True),
-            Column("replies_per_run", "Replies", whole, lower_is_better=True),
-            Column("unreadable_share", "Unreadable", "{:.0%}".format, lower_is_better=True),
+            Column("wall_hits_per_run", "Wall hits", tenths, lower_is_better=True, is_detail=True),
+            Column("replies_per_run", "Replies", whole, lower_is_better=True, is_detail=True),
+            Column("unreadable_share", "Unreadable", "{:.0%}".format, lower_is_better=True, blank_at_zero=True),
             Column(
                 "cost_per_game_usd",
                 "Cost per run",
@@ -126,10 +141,20 @@ class MouseScorer(Scorer[MouseResult]):
                 lower_is_better=True,
                 reported=True,
             ),
-            Column("seconds_per_reply", "Seconds per reply", tenths, lower_is_better=True, reported=True),
-            Column("effort", "Effort", meaning="How hard the model was asked to reason. With n/a, its provider chose."),
             Column(
-                "route", "Access", meaning="How the model was reached: a hosted API, a subscription's CLI, or local."
+                "seconds_per_reply", "Seconds per reply", tenths, lower_is_better=True, reported=True, is_detail=True
+            ),
+            Column(
+                "effort",
+                "Effort",
+                meaning="How hard the model was asked to reason. With n/a, its provider chose.",
+                is_detail=True,
+            ),
+            Column(
+                "route",
+                "Access",
+                meaning="How the model was reached: a hosted API, a subscription's CLI, or local.",
+                is_detail=True,
             ),
         )
 
@@ -138,47 +163,34 @@ class MouseScorer(Scorer[MouseResult]):
         if people and people.complete:
             source = f"The medians were frozen on {people.frozen}, from {people.head_count} a maze."
         elif people:
-            source = (
-                f"Only {len(people.mazes)} daily mazes have a median ({people.frozen}, {people.head_count} a maze)."
-            )
+            few = count(len(people.mazes), "daily maze has", "daily mazes have")
+            source = f"Only {few} a median ({people.frozen}, {people.head_count} a maze)."
         else:
             source = "No people's times are on file."
         return (
             f"Score against {self.against} is the mean over the daily mazes. {source}",
+            "The score's interval allows for a missed dock, so it is wide. Pace is the score on the daily mazes that "
+            "were reached, and can tell strong drivers apart.",
             "Campaign is the mean of the four campaign tiers, against the bot. Brackets hold 95% intervals.",
             "Unreadable is the share of replies in which no segment could be read.",
             "Wall hits, replies and cost are for each run of a maze. Seconds compare only within one kind of access.",
         )
 
     def details(self, results: Sequence[MouseResult]) -> Table:
-        headings = [
-            "Maze",
-            "End",
-            "Time",
-            "Bot",
-            "Against the bot",
-            "Wall hits",
-            "Replies",
-            "Clamped",
-            "Cut",
-            "Skipped",
-        ]
         has_repeats = any(result.repeat > 1 for result in results)
         rows = [
             [
                 f"{result.maze}, repeat {result.repeat}" if has_repeats else result.maze,
                 result.end,
+                f"{result.score:.0f}",
                 f"{result.time_s:.2f} s" if result.time_s else "-",
                 f"{result.bot_time_s:.2f} s",
-                f"{result.score:.0f}",
-                *map(
-                    str,
-                    (result.wall_hits, result.replies, result.clamped, result.cut, result.skipped, result.unreadable),
-                ),
+                *(str(getattr(result, key)) for key in COUNTS),
             ]
             for result in results
         ]
-        return Table("Each maze", [*headings, "Unreadable"], rows, labels=2)
+        counts = (key.replace("_", " ").capitalize() for key in COUNTS)
+        return Table("Each maze", ["Maze", "End", "Against the bot", "Time", "Bot", *counts], rows, labels=2)
 
     def breakdown(self, rows: Sequence[Summary]) -> Table:
         cells = [
@@ -204,7 +216,7 @@ class MouseScorer(Scorer[MouseResult]):
             {
                 "measure": measure,
                 "scores": {mode.title: summary[key] for mode, summary in summaries},
-                "loses": _losses([(mode, summary[key]) for mode, summary in summaries]),
+                **_losses([(mode, summary[key]) for mode, summary in summaries]),
             }
             for key, measure in (("score", "Score"), ("campaign", "Campaign"))
             if summaries[0][1][key] is not None
@@ -225,7 +237,7 @@ class MouseScorer(Scorer[MouseResult]):
         A few mazes often show no miss although misses happen, and the plain interval is then far too narrow.
         """
         gap = statistics.fmean(first) - statistics.fmean(second)
-        widened = stats.unpaired_difference([*first, _pace(first), 0], [*second, 0, _pace(second)])
+        widened = stats.unpaired_difference([*first, likely_pace(first), 0], [*second, 0, likely_pace(second)])
         if min(len(first), len(second)) < FEWEST_TO_COMPARE or not widened.interval:
             return stats.Difference(gap, None)
         low, high = (gap + end - widened.mean for end in widened.interval)
@@ -256,11 +268,13 @@ class RealTimeScorer(MouseScorer):
         }
 
     def columns(self) -> Sequence[Column]:
-        headline, campaign, *others = super().columns()
-        waiting = Column("waiting_share", "Waiting", "{:.0%}".format, lower_is_better=True, reported=True)
-        held = Column("held_share", "Held", "{:.1%}".format, lower_is_better=True, reported=True)
+        headline, pace, campaign, *others = super().columns()
+        waiting = Column(
+            "waiting_share", "Waiting", "{:.0%}".format, lower_is_better=True, reported=True, blank_at_zero=True
+        )
+        held = Column("held_share", "Held", "{:.1%}".format, lower_is_better=True, reported=True, blank_at_zero=True)
         seconds = next(column for column in others if column.key == "seconds_per_reply")
-        return headline, campaign, waiting, seconds, held, *(column for column in others if column is not seconds)
+        return headline, pace, campaign, waiting, seconds, held, *(column for column in others if column is not seconds)
 
     def notes(self) -> Sequence[str]:
         return (
@@ -278,16 +292,17 @@ class RealTimeScorer(MouseScorer):
         return result.holds if isinstance(result, RealTimeResult) else {}
 
 
-def _losses(scores: Sequence[tuple[Mode, float]]) -> dict[str, float]:
+def _losses(scores: Sequence[tuple[Mode, float]]) -> Summary:
     """From paused text towards real-time pixels, one change at a time. The wall clock goes before a fixed latency."""
     ordered = sorted(scores, key=lambda pair: "latency" not in pair[0].settings)
-    at = {(mode.images, mode.timed): score for mode, score in ordered}
+    at = {(mode.images, mode.timed): (mode.title, score) for mode, score in ordered}
     changes = {
         "sight": [((False, False), (True, False)), ((False, True), (True, True))],
         "time": [((True, False), (True, True)), ((False, False), (False, True))],
         "both": [((False, False), (True, True))],
     }
-    return losses(at, changes)
+    lost = losses(at, changes)
+    return lost | {"note": _TO_SPLIT if lost["loses"].keys() == {"both"} else None}
 
 
 def _by_maze(results: Sequence[MouseResult]) -> Tier:
@@ -336,37 +351,3 @@ def _tier_summary(results: Sequence[MouseResult], is_bot: bool) -> Summary:
         "pace": stats.mean([result.score for result in results if result.reached]),
         "wall_hits": stats.mean([result.wall_hits for result in results]),
     }
-
-
-def _pace(scores: Sequence[float]) -> float:
-    return statistics.fmean([score for score in scores if score] or [_UNSEEN_PACE])
-
-
-def _tier_variance(mazes: Tier, is_whole: bool) -> float:
-    """A reach rate (Agresti-Coull) times a pace, and never less than the plain variance of the mean.
-
-    Where the mazes are a sample, each is one trial however often it was driven. Otherwise each repeat is a trial.
-    """
-    scores = [score for runs in mazes for score in runs]
-    reached = [score for score in scores if score]
-    weight = len(mazes) / sum(1 / len(runs) for runs in mazes) if is_whole else 1
-    trials = weight * len(mazes) + stats.Z_95**2
-    rate = (weight * sum(sum(map(bool, runs)) / len(runs) for runs in mazes) + stats.Z_95**2 / 2) / trials
-    pace = _pace(scores)
-    spread = statistics.stdev(reached) if len(reached) > 1 else pace / 2
-    modelled = (rate * (1 - rate) * pace**2 + rate * spread**2) / trials
-    sample = scores if is_whole else list(map(statistics.fmean, mazes))
-    return max(modelled, (stats.standard_error(sample) or 0) ** 2 * (len(sample) / (weight * len(mazes))))
-
-
-def score_with_interval(
-    tiers: Sequence[Tier], *, is_whole: bool = False, trials: Sequence[Tier] | None = None
-) -> tuple[float, tuple[float, float]]:
-    """The mean over tiers of the mean over mazes of each maze's mean. `is_whole` says that there are no other mazes.
-
-    The interval is as wide as `trials` give it, where only some of the scores are independent.
-    """
-    score = statistics.fmean(statistics.fmean(map(statistics.fmean, mazes)) for mazes in tiers)
-    variance = sum(_tier_variance(mazes, is_whole) for mazes in trials or tiers)
-    half_width = stats.Z_95 * math.sqrt(variance) / len(tiers)
-    return score, (max(0.0, score - half_width), score + half_width)

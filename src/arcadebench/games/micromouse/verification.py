@@ -4,10 +4,12 @@ import re
 from functools import lru_cache
 from itertools import chain, repeat, zip_longest
 
+import msgspec
 from msgspec.structs import asdict
 
-from arcadebench.contract.records import Spend
-from arcadebench.errors import Refused
+from arcadebench.contract.game import Saved
+from arcadebench.contract.records import Origin, Spend
+from arcadebench.errors import BadInput, Refused
 from arcadebench.games.micromouse.drivers.baselines import STEER_EVERY_STEP, random_replies, reference_tape
 from arcadebench.games.micromouse.engine.constants import STEP, STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Snapshot, Tape, check_tape
@@ -16,7 +18,7 @@ from arcadebench.games.micromouse.protocol.realtime import RealTime
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
 from arcadebench.games.micromouse.protocol.system import REAL_TIME_LIMIT
 from arcadebench.games.micromouse.protocol.turns import clock_limit
-from arcadebench.games.micromouse.recording import Claim, MouseRecording
+from arcadebench.games.micromouse.recording import Claim, Exchange, MouseRecording, exchange_of, recording_of
 from arcadebench.games.micromouse.review import MouseReplay
 from arcadebench.games.micromouse.scoring import MouseResult, RealTimeResult, maze_score
 from arcadebench.games.realtime.holds import holds_of
@@ -43,6 +45,24 @@ def verify(recording: MouseRecording) -> MouseReplay:
     if (replayed := Claim.of(run)) != recording.result:
         claims = f"the replay gives {_words(replayed)}, but the claimed result is {_words(recording.result)}"
         raise Refused(f"step {replayed.steps}: {claims}")
+    return MouseReplay(recording, _result(recording, rulebook, run), run.taken, snapshots)
+
+
+def replay_so_far(origin: Origin, saved: Saved) -> MouseReplay:
+    board = msgspec.json.decode(saved.board, type=Track | str)
+    if isinstance(board, Track):
+        _check_embedded(board)
+    elif board.startswith(CUSTOM):
+        raise BadInput("its board cannot be found, since it came from a file. It shows once the run is resumed")
+    track, rulebook = board if isinstance(board, Track) else find_track(board), Rulebook.of(origin)
+    run, exchanges, snapshots = rulebook.start(track), [], []
+    for each in saved.answers or [msgspec.json.decode(step, type=Exchange) for step in saved.steps]:
+        if run.end:
+            raise Refused(f"reply {run.replies + 1}: a reply after the run ended")
+        exchanges.append(each if isinstance(each, Exchange) else exchange_of(rulebook, rulebook.prompt(run), each))
+        snapshots.append(rulebook.snapshot(run))
+        exchanges[-1].play(run)
+    recording = recording_of(track, origin, exchanges, run)
     return MouseReplay(recording, _result(recording, rulebook, run), run.taken, snapshots)
 
 

@@ -4,6 +4,7 @@ from itertools import accumulate
 from operator import or_
 
 from arcadebench.contract.explanation import Explanation, Finding, Measure
+from arcadebench.contract.records import UNFINISHED
 from arcadebench.games.snake.engine import CELLS, MAX_STEPS, MOVES, OFFSETS, STARVE_STEPS, STRIDE, neighbours, position
 from arcadebench.games.snake.recording import SnakeRecording
 from arcadebench.games.snake.verification import walk
@@ -23,6 +24,10 @@ _Verdict = tuple[str, int, str]  # the cause, its step, and a sentence
 
 def explain(recording: SnakeRecording) -> Explanation:
     steps, end = len(recording.steps), recording.result.end
+    if end == UNFINISHED:
+        late = sum(bool(step.late) for step in recording.steps)
+        text = f"It is alive after {count(steps, 'step')}, {late or 'none'} of them late."
+        return Explanation(MEASURE, None, {}, [Finding(text, steps - 1, steps - 1)], {"step": steps - 1})
     if end in ("steps", "full"):
         cause, step, text = "survived", steps - 1, "it filled the board." if end == "full" else "it played every step."
     else:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arcadebench.contract.game import Game, Option, Published, Workload, repeated
+from arcadebench.contract.game import Game, Option, Published, Saved, Workload, repeated
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Origin
 from arcadebench.contract.referee import RefereeContext
@@ -18,7 +18,7 @@ from arcadebench.games.snake.recording import SnakeRecording
 from arcadebench.games.snake.referee import SnakeReferee, play_baseline
 from arcadebench.games.snake.review import SnakeReplay
 from arcadebench.games.snake.scoring import RANKING_GAMES, SnakeResult, SnakeScorer
-from arcadebench.games.snake.verification import verify
+from arcadebench.games.snake.verification import recording_so_far, result_of, verify
 
 if TYPE_CHECKING:
     from arcadebench.games.snake.arena import SnakeArena
@@ -80,6 +80,10 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
 
     def replay(self, recording: SnakeRecording) -> SnakeReplay:
         return SnakeReplay(recording, verify(recording))
+
+    def replay_so_far(self, origin: Origin, saved: Saved) -> SnakeReplay:
+        recording = recording_so_far(origin, saved)
+        return SnakeReplay(recording, result_of(recording))
 
     def read_foreign(self, path: Path, content: bytes) -> SnakeRecording | None:
         return opper.read_recording(path, content)

@@ -9,14 +9,16 @@ import numpy as np
 
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
+from arcadebench.contract.records import UNFINISHED
 from arcadebench.contract.tables import Column
 from arcadebench.games.snake import engine
+from arcadebench.games.snake.clock import deadline_ms
 from arcadebench.games.snake.modes import MODES, has_hints
 from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import INSTRUCTIONS, RULES
-from arcadebench.games.snake.recording import Step
+from arcadebench.games.snake.recording import SnakeRecording, Step, clock_of
 from arcadebench.games.snake.review import SnakeReplay
-from arcadebench.util.text import dollars, excerpt
+from arcadebench.util.text import count, dollars, excerpt
 
 _TAGLINES = {
     True: f"Real time. A move is due every {engine.TICK_MS}\u00a0ms, whether or not the model has answered.",
@@ -29,6 +31,7 @@ _ENDINGS = {
     "starved": "Starved",
     "steps": "Played every step",
     "full": "Filled the board",
+    UNFINISHED: "Unfinished",
 }
 
 
@@ -47,6 +50,7 @@ class SnakePages(Pages[int, SnakeReplay]):
 
     def __init__(self, mode: Mode = MODES["wall", "all"]) -> None:
         self.tagline = _TAGLINES[mode.timed] + ("" if has_hints(mode.settings) else _NO_HINTS)
+        self.run_flags = "--parallel 100" if mode.timed else ""
         self._instructions = INSTRUCTIONS if has_hints(mode.settings) else RULES
 
     def viewer_data(self, replay: SnakeReplay) -> dict[str, Any]:
@@ -61,11 +65,15 @@ class SnakePages(Pages[int, SnakeReplay]):
             "hints": has_hints(recording.origin.identity.settings),
             "moves": "".join([step.move[0] for step in steps]),
             "latencies": latencies if any(latencies) else [],
+            "deadlines": _deadlines(recording) if any(latencies) else [],
             "ending": _ENDINGS[replay.result.end],
             "percents": {name: _percents(given, name) for name in names} if any(given) else {},
             "late": {number: step.late for number, step in enumerate(steps) if step.late},
             "said": {number: _said(step) for number, step in enumerate(steps) if step.text or step.late == "invalid"},
         }
+
+    def progress_text(self, replay: SnakeReplay) -> str:
+        return f"{count(int(replay.result.score), 'apple')} in {count(replay.result.steps, 'step')}"
 
     def board(self, replay: SnakeReplay) -> int:
         return replay.recording.seed
@@ -75,6 +83,13 @@ class SnakePages(Pages[int, SnakeReplay]):
 
     def facts(self) -> dict[str, Any]:
         return {"engine": engine, "instructions": self._instructions}
+
+
+def _deadlines(recording: SnakeRecording) -> list[int]:
+    """How long each answer could take. Opper's files do not say when a question went out."""
+    if clock_of(recording.origin) == "paused" or isinstance(recording, OpperRecording):
+        return []
+    return [round(deadline_ms(number) - step.sent_ms) for number, step in enumerate(recording.steps)]
 
 
 def _percents(given: list[dict[str, float]], name: str) -> Any:

@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from arcadebench.contract.player import Amount
-from arcadebench.contract.records import Origin, Recording
+from arcadebench.contract.records import UNFINISHED, Origin, Recording
 from arcadebench.games.realtime.holds import TimedAnswer
 from arcadebench.games.snake.engine import WORD, End, Move, State
 
 # Only format 1 has late steps for a rate limit or a stall. Those now hold the clock.
 Lateness = Literal["timeout", "invalid", "rate limit", "error", "stall", "unstated"]
+Ending = Literal[End, "unfinished"]
 Seed = Annotated[int, Meta(ge=0, le=WORD)]
 
 
@@ -30,12 +31,11 @@ class Step(TimedAnswer, kw_only=True, omit_defaults=True, gc=False):
 class Claim(Struct, frozen=True):
     score: int
     steps: int
-    end: End
+    end: Ending
 
     @classmethod
     def of(cls, state: State) -> "Claim":
-        assert state.end
-        return cls(state.score, state.steps, state.end)
+        return cls(state.score, state.steps, state.end or UNFINISHED)
 
 
 class SnakeRecording(Recording, kw_only=True):

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+
+from msgspec.structs import replace
 
 from arcadebench.contract.explanation import Explanation
 from arcadebench.contract.framing import framed_text
@@ -59,13 +62,21 @@ class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
                 answer = _answer_line(step, state.direction(step.move), self._option_names(state))
                 yield "\n".join([heading, *board_rows(state), *ask(state).options.values(), answer])
         if steps.stop == state.steps:
-            ending = f"{count(state.score, 'apple')} in {count(state.steps, 'step')}, ended by {state.end}"
+            ending = f"{count(state.score, 'apple')} in {count(state.steps, 'step')}"
+            ending += f", ended by {state.end}" if state.end else " so far"
             yield "\n".join([*board_rows(state), f"Seed {self.recording.seed}: {ending}."])
 
     def film(self, steps: range) -> Film:
         from arcadebench.games.snake.film import film
 
         return film(self.recording, steps)
+
+    def last_exchange(self) -> tuple[str, str]:
+        for state, step in islice(walk(self.recording), max(self.result.steps - 1, 0), None):
+            request = "\n".join([*board_rows(state), *self._wording(state).options.values()])
+            public = replace(step, error=None, choice=None, text="") if step.error else step
+            return request, _answer_line(public, state.direction(step.move), {})
+        return "", ""
 
     def explain(self) -> Explanation:
         return explain(self.recording)

@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Result, board_scores
 from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
 from arcadebench.games.realtime.holds import held_too_often
-from arcadebench.games.snake.engine import End
-from arcadebench.games.snake.recording import Lateness
+from arcadebench.games.snake.recording import Ending, Lateness
 from arcadebench.util import stats
 from arcadebench.util.text import dollars
 
@@ -20,7 +20,7 @@ RANKING_GAMES = 100
 class SnakeResult(Result, kw_only=True):
     seed: int
     steps: int
-    end: End
+    end: Ending
     late: int
     late_causes: dict[Lateness, int]
     latency_ms: float
@@ -30,6 +30,7 @@ class SnakeResult(Result, kw_only=True):
 
 class SnakeScorer(Scorer[SnakeResult]):
     unit = "apples"
+    meaning = "The score is the mean number of apples in a game, with its 95% interval."
     most_held = 0.01  # so that a rate limit cannot buy time to think
 
     def summarize(self, results: Sequence[SnakeResult]) -> Summary:
@@ -39,7 +40,7 @@ class SnakeScorer(Scorer[SnakeResult]):
         return {
             "mean": mean,
             "std_error": error,
-            "mean_interval": None if mean is None or error is None else (mean - 2 * error, mean + 2 * error),
+            "mean_interval": None if mean is None or error is None else (max(0.0, mean - 2 * error), mean + 2 * error),
             "best": max(scores, default=None),
             "mean_steps": stats.mean([result.steps for result in results]),
             "ends": dict(Counter(result.end for result in results).most_common()),
@@ -53,13 +54,16 @@ class SnakeScorer(Scorer[SnakeResult]):
         }
 
     def columns(self) -> Sequence[Column]:
+        share = partial(Column, format="{:.1%}".format, lower_is_better=True, blank_at_zero=True)
         return (
             Column("mean", "Apples", "{:.2f}".format, interval="mean_interval", margin=True),
-            Column("best", "Best", "{:.3g}".format),
-            Column("late_share", "Late steps", "{:.1%}".format, lower_is_better=True, reported=True),
-            Column("unreadable_share", "Unreadable", "{:.1%}".format, lower_is_better=True),
-            Column("held_share", "Held", "{:.1%}".format, lower_is_better=True, reported=True),
-            Column("latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True),
+            Column("best", "Best", "{:.3g}".format, is_detail=True),
+            share("late_share", "Late steps", reported=True),
+            share("unreadable_share", "Unreadable"),
+            share("held_share", "Held", reported=True),
+            Column(
+                "latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True, blank_at_zero=True
+            ),
             Column(
                 "cost_per_game_usd",
                 "Cost per game",
@@ -68,7 +72,7 @@ class SnakeScorer(Scorer[SnakeResult]):
                 lower_is_better=True,
                 reported=True,
             ),
-            Column("games", "Games"),
+            Column("games", "Games", is_detail=True),
         )
 
     def notes(self) -> Sequence[str]:
@@ -100,13 +104,13 @@ class SnakeScorer(Scorer[SnakeResult]):
 
     def across_modes(self, results: Sequence[tuple[Mode, Sequence[SnakeResult]]]) -> list[Summary]:
         means = [(mode, self.summarize(each)["mean"]) for mode, each in results]
-        at = {(mode.timed, mode.described.get("hints") != "none"): mean for mode, mean in means}
+        at = {(mode.timed, mode.described.get("hints") != "none"): (mode.title, mean) for mode, mean in means}
         changes = {
             "time": [((False, True), (True, True)), ((False, False), (True, False))],
             "no hints": [((False, True), (False, False)), ((True, True), (True, False))],
         }
         scores = {mode.title: mean for mode, mean in means}
-        return [{"measure": "Apples", "scores": scores, "loses": losses(at, changes)}]
+        return [{"measure": "Apples", "scores": scores, **losses(at, changes)}]
 
     def ranks(self, summaries: Sequence[Summary]) -> list[str]:
         return stats.tied_ranks(summaries, _ties)

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from itertools import islice
 from operator import itemgetter
 
+import msgspec
+
 from arcadebench.contract.adapter import read_option
-from arcadebench.contract.records import Spend
+from arcadebench.contract.game import Saved
+from arcadebench.contract.records import Origin, Spend
 from arcadebench.errors import Refused
 from arcadebench.games.realtime.holds import holds_of
 from arcadebench.games.snake.baselines import BASELINES, baseline_moves
-from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, decided_ms, earliest_ms
+from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, answered_step, decided_ms, earliest_ms
 from arcadebench.games.snake.engine import MOVES_TOWARDS, TICK_MS, State
 from arcadebench.games.snake.modes import ENGINES
 from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import chosen_move
-from arcadebench.games.snake.recording import Claim, SnakeRecording, Step, clock_of
+from arcadebench.games.snake.recording import Claim, Seed, SnakeRecording, Step, clock_of
 from arcadebench.games.snake.scoring import SnakeResult
 from arcadebench.util.text import is_shortened
 
@@ -32,6 +35,17 @@ def walk(recording: SnakeRecording) -> Iterator[tuple[State, Step]]:
     for step in recording.steps:
         yield state, step
         state.step(step.move)
+
+
+def recording_so_far(origin: Origin, saved: Saved) -> SnakeRecording:
+    seed = msgspec.json.decode(saved.board, type=Seed, strict=False)
+    state, steps = ENGINES[origin.versions.rules](seed), list[Step]()
+    for each in saved.answers or [msgspec.json.decode(step, type=Step) for step in saved.steps]:
+        if state.end:
+            raise Refused(f"step {state.steps}: a move after the game ended")
+        steps.append(each if isinstance(each, Step) else answered_step(state, each, decided_ms(steps)))
+        state.step(steps[-1].move)
+    return SnakeRecording(origin=origin, seed=seed, steps=steps, result=Claim.of(state))
 
 
 def verify(recording: SnakeRecording) -> SnakeResult:
@@ -52,7 +66,7 @@ def verify(recording: SnakeRecording) -> SnakeResult:
     else:
         _check_elapsed(recording)
     _check_baseline(recording)
-    return _result(recording, moves_only)
+    return result_of(recording)
 
 
 def _check_pace(recording: SnakeRecording) -> None:
@@ -160,8 +174,8 @@ def _words(claim: Claim) -> str:
     return f"score {claim.score} in {claim.steps} steps ({claim.end})"
 
 
-def _result(recording: SnakeRecording, moves_only: bool) -> SnakeResult:
-    steps = recording.steps
+def result_of(recording: SnakeRecording) -> SnakeResult:
+    steps, moves_only = recording.steps, isinstance(recording, OpperRecording)
     causes, holds = Counter([step.late for step in steps if step.late]), holds_of(steps)
     # Opper's files give no cost for a late step.
     billed = [step for step in steps if not step.late or (step.cost_usd is not None if moves_only else step.billed)]
@@ -174,7 +188,7 @@ def _result(recording: SnakeRecording, moves_only: bool) -> SnakeResult:
         end=recording.result.end,
         late=causes.total(),
         late_causes=dict(causes),
-        latency_ms=round(sum([step.latency_ms for step in steps]) / len(steps), 3),
+        latency_ms=round(sum([step.latency_ms for step in steps]) / (len(steps) or 1), 3),
         held=sum(holds.values()),
         holds=holds,
         cost_usd=spend.usd,

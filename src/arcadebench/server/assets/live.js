@@ -42,6 +42,11 @@
     }
   }
 
+  function verdict({ ranked, listed }) {
+    if (!listed) return "Verified, but the boards here now list only invited people.";
+    return ranked ? "Verified and saved." : "Verified. Practice does not rank.";
+  }
+
   async function sendLeftOvers() {
     const isFree = () => (element("race")?.dataset.phase ?? "menu") === "menu";
     const sent = await server.sendKept((why) => isFree() && tell(`${why} Your last game is kept, and is being sent again…`, true));
@@ -50,9 +55,9 @@
     await refresh(games.findLast(({ answer }) => answer)?.answer.entry);
     const refusal = games.find((game) => game.refusal)?.refusal;
     if (refusal) tell(`Your last game was not taken. ${refusal}`, true);
-    else if (games.length) tell("Your last game has now been verified and saved.");
+    else if (games.length) tell(`Your last game has now arrived. ${verdict(games.at(-1).answer)}`);
   }
 
-  arcade.live = { tell, refresh };
+  arcade.live = { tell, refresh, verdict };
   addEventListener("DOMContentLoaded", () => Promise.all([awaitStart(), sendLeftOvers()]));
 })();

@@ -18,7 +18,7 @@
   const STOPS = { dealing: "Cancel", countdown: "Cancel", playing: "Give up" };
   const NOT_STARTED = Symbol("not started");
 
-  const { server, play, live: { tell, refresh } } = arcade;
+  const { server, play, live: { tell, refresh, verdict } } = arcade;
   const element = (id) => document.getElementById(id);
   const [race, stage] = [element("race"), element("stage")];
   const { game, course } = race.dataset;
@@ -102,7 +102,8 @@
     tell(ending?.inputs ? "Verifying…" : (ending?.remark ?? ""));
     showMenu();
     if (!ending?.inputs) {
-      await Promise.race([server.deliver(`${game}/give-up/${hand.deal}`, {}), server.pause(2000)]);
+      const told = server.deliver(`${game}/give-up/${hand.deal}`, {}).then(() => true);
+      if (!(await Promise.race([told, server.pause(2000)]))) told.then(() => refresh(), () => {});
       return null;
     }
     const deadline = new Date(expires).toLocaleTimeString([], { timeStyle: "short" });
@@ -114,7 +115,7 @@
     const taken = await server.deliver(`${game}/finish/${hand.deal}`, { inputs: ending.inputs }, onTrouble).catch((error) => {
       throw new Error(`Your game was not taken. ${error.message}`);
     });
-    tell(`${ending.remark} ${taken.ranked ? "Verified and saved." : "Verified. Practice does not rank."}`);
+    tell(`${ending.remark} ${verdict(taken)}`);
     element("help").open = false;
     return taken.entry;
   }
@@ -132,6 +133,14 @@
       server.keep(UNSTARTED, null); // it was given up from elsewhere
       return ask(isLimited);
     }
+  }
+
+  /** The page counts the try itself, since the server may be out of reach when the game ends. */
+  function spendTry() {
+    server.keep(UNSTARTED, null);
+    const button = race.querySelector("[data-left]");
+    if (button && --button.dataset.left) button.textContent = `Ranked try (${button.dataset.left} left)`;
+    else button?.remove();
   }
 
   async function playOnce() {
@@ -154,7 +163,7 @@
     stage.scrollIntoView({ block: "nearest" });
     const ending = await run(expires, () => {
       if (isLimited && server.kept(UNSTARTED)?.request !== order.request) return false; // another tab has started it
-      if (isLimited) server.keep(UNSTARTED, null);
+      if (isLimited) spendTry();
       server.deliver(`${game}/start/${hand.deal}`, {}).catch(() => {}); // handing in would meet the same refusal
       enter("playing");
       return true;

@@ -54,7 +54,11 @@ CREATE INDEX entries_by_course ON entries (game, rules_version, course, ranked, 
 CREATE INDEX entries_by_person ON entries (person)
 """
 # Each leads from one version to the next, and a new file takes them all.
-_MIGRATIONS = (_FIRST_SCHEMA, "ALTER TABLE deals ADD COLUMN started INTEGER NOT NULL DEFAULT 1")
+_MIGRATIONS = (
+    _FIRST_SCHEMA,
+    "ALTER TABLE deals ADD COLUMN started INTEGER NOT NULL DEFAULT 1",
+    "ALTER TABLE people ADD COLUMN invited_as TEXT; UPDATE people SET invited_as = nickname WHERE invitation NOT NULL",
+)
 SCHEMA_VERSION = len(_MIGRATIONS)
 _WAIT_S = 10
 

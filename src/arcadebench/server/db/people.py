@@ -14,6 +14,7 @@ from arcadebench.util.text import excerpt
 
 _JOINERS = "\u200c\u200d"  # Persian and emoji need them
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
+_PERSON = "SELECT id, nickname, invitation, invited_as FROM people"
 _FORBIDDEN = ("Cc", "Cf", "Cs", "Co")
 
 
@@ -21,6 +22,12 @@ class Person(NamedTuple):
     id: str  # random, so that a cookie cannot come to mean somebody else after a backup is restored
     nickname: str
     invitation: str | None
+    invited_as: str | None = None  # which a new nickname does not change
+
+    @property
+    def known_as(self) -> str:
+        """To whoever invited them."""
+        return self.nickname if self.invited_as in (None, self.nickname) else f"{self.invited_as}, now {self.nickname}"
 
 
 def clean_nickname(typed: str) -> str:
@@ -55,9 +62,7 @@ class PeopleStore:
         return self._find("folded", _folded(clean_nickname(nickname)))
 
     def everyone(self) -> list[Person]:
-        return [
-            Person(*row) for row in self._database.run("SELECT id, nickname, invitation FROM people ORDER BY folded")
-        ]
+        return [Person(*row) for row in self._database.run(f"{_PERSON} ORDER BY folded")]
 
     def join(self, nickname: str, now: float, request: str | None = None) -> Person:
         """`request` is the browser's secret name for its asking, so that asking again makes nobody new."""
@@ -72,13 +77,15 @@ class PeopleStore:
             return self._rename(person, nickname)
 
     def invite(self, nicknames: Sequence[str], now: float) -> list[Person]:
-        """All of them or none. Somebody who was invited before keeps the same invitation."""
+        """All of them or none. Somebody who was invited before keeps the same invitation, also after renaming."""
         invited: list[Person] = []
         with self._database.transaction():
-            for nickname in nicknames:
-                person = self.by_nickname(nickname) or self._add(
-                    Person(secrets.token_hex(16), self._free_nickname(nickname), secrets.token_hex(16)), now
-                )
+            earlier = {_folded(person.invited_as): person for person in self.everyone() if person.invited_as}
+            for nickname in map(clean_nickname, nicknames):
+                person = earlier.get(_folded(nickname)) or self.by_nickname(nickname)
+                if person is None:
+                    person_id, invitation = secrets.token_hex(16), secrets.token_hex(16)
+                    person = self._add(Person(person_id, self._free_nickname(nickname), invitation, nickname), now)
                 if person in invited:
                     raise BadInput(f"'{person.nickname}' is given twice. Each person needs a nickname of their own.")
                 if not person.invitation:
@@ -97,8 +104,8 @@ class PeopleStore:
         return entries
 
     def _add(self, person: Person, now: float) -> Person:
-        row = (person.id, person.nickname, _folded(person.nickname), person.invitation, now)
-        self._database.run("INSERT INTO people VALUES (?, ?, ?, ?, ?)", *row)
+        row = (person.id, person.nickname, _folded(person.nickname), person.invitation, now, person.invited_as)
+        self._database.run("INSERT INTO people VALUES (?, ?, ?, ?, ?, ?)", *row)
         return person
 
     def _rename(self, person: Person, typed: str) -> Person:
@@ -118,5 +125,5 @@ class PeopleStore:
         return nickname
 
     def _find(self, column: str, value: str) -> Person | None:
-        rows = self._database.run(f"SELECT id, nickname, invitation FROM people WHERE {column} = ?", value)
+        rows = self._database.run(f"{_PERSON} WHERE {column} = ?", value)
         return Person(*rows[0]) if rows else None

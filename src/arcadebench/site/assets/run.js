@@ -2,8 +2,8 @@
 (() => {
   "use strict";
 
-  const [viewer, choice, scrub, marks, lanes, play, back, forward, earlier, later, speed, clock, moment, trouble, loading, retry] =
-    "viewer choice scrub marks lanes play back forward earlier later speed clock moment trouble loading retry"
+  const [viewer, choice, scrub, marks, lanes, play, back, forward, earlier, later, speed, clock, moment, trouble, loading, retry, found] =
+    "viewer choice scrub marks lanes play back forward earlier later speed clock moment trouble loading retry found"
       .split(" ")
       .map((id) => document.getElementById(id));
   const panel = viewer.querySelector(".panel");
@@ -26,6 +26,7 @@
     write(clock, view.clock(frame));
     Object.assign(scrub, { max: view.frames, value: frame, ariaValueText: clock.textContent });
     const link = `#${choice.value}@${frame}`;
+    for (const finding of found.querySelectorAll("a")) finding.ariaCurrent = finding.hash === link;
     if (moment.hash !== link) write(moment, LINK_LABEL);
     moment.setAttribute("href", link);
   }
@@ -61,13 +62,16 @@
   }
 
   async function open() {
-    const [board, frame] = location.hash.slice(1).split("@");
+    const [board, frame] = location.hash.slice(1).split(/@|%40/);
     if (player.view && document.getElementById(board)) return; // some other place on the page
     const named = [...choice.options].find((option) => option.value === board);
     const option = named ?? choice.options[0];
     option.selected = true;
     complain(board && !named ? "This run has no such game, so here is its first." : "");
     for (const row of document.querySelectorAll("[data-board]")) row.ariaCurrent = row.dataset.board === option.value;
+    const findings = [...document.querySelectorAll("#findings [aria-current=true] a")];
+    found.replaceChildren(...findings.map(() => document.createElement("li")));
+    findings.forEach((finding, place) => found.children[place].append(finding.cloneNode(true)));
     enter("loading");
     try {
       if (!(await player.load(option.dataset.script))) return;
@@ -109,12 +113,12 @@
     }
   }
 
-  // These keys work the replay wherever the focus is, unless it is on something that they would scroll sideways.
+  // These keys work the replay wherever the focus is, unless they would unfold it or scroll it sideways.
   function press(event) {
     const { key, target } = event;
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[key];
     const scrolls = target.matches("pre, .scroller") && target.scrollWidth > target.clientWidth;
-    if (!(key === " " || (direction && !scrolls)) || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (!((key === " " && !target.matches("summary")) || (direction && !scrolls)) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault(); // on keyup too, which is when Space presses a button
     if (event.type === "keyup") return;
     if (direction) stepBy(direction, event.shiftKey ? mishaps : decisions);
@@ -132,7 +136,7 @@
   speed.addEventListener("change", () => (player.speed = Number(speed.value)));
   choice.addEventListener("change", () => (location.hash = choice.value));
   addEventListener("click", ({ target }) => {
-    const link = target.closest("#games a, #findings a");
+    const link = target.closest("#games a, #findings a, #found a");
     if (!link) return;
     if (link.hash === location.hash) open(); // the address will not change
     viewer.scrollIntoView();

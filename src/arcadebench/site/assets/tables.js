@@ -40,8 +40,11 @@
   function filter(search) {
     const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
     const words = plain(search.value).split(/\s+/).filter(Boolean);
+    const isMatch = (item) => words.every((word) => plain(item.dataset.search).includes(word));
+    // What carries only a name follows that name's row, which also matches by who ran it.
+    const names = new Set([...document.querySelectorAll("#leaderboard [data-search]")].filter(isMatch).map((row) => row.querySelector("bdi").textContent));
     for (const item of document.querySelectorAll("[data-search]")) {
-      item.classList.toggle("unmatched", !words.every((word) => plain(item.dataset.search).includes(word)));
+      item.classList.toggle("unmatched", !isMatch(item) && !names.has(item.dataset.search));
     }
     // A chart's dot follows the row that links to the same run.
     const hidden = new Set([...document.querySelectorAll("#leaderboard .unmatched .player a")].map((link) => link.href));

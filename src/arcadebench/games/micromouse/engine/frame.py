@@ -54,15 +54,18 @@ _MIDDLE = 0.5 + 0.5j
 
 def draw_frame(maze: Maze, snapshot: Snapshot) -> bytes:
     """The screenshot as a PNG. Its bytes change with Pillow's version, so nothing may be verified by them."""
+    frame_image(maze, snapshot).save(png := io.BytesIO(), "PNG", compress_level=1)
+    return png.getvalue()
+
+
+def frame_image(maze: Maze, snapshot: Snapshot) -> Image.Image:
     image, robot = _background(maze).copy(), snapshot.robot
     canvas = _Canvas(image, maze)
     canvas.line((complex(x, y) for x, y in (*snapshot.trail, (robot.x, robot.y))), 0.035, "trail")
     _figures(canvas.pen, snapshot)
     _robot(canvas, robot)
     image.putpalette(_PALETTE)
-    png = io.BytesIO()
-    image.save(png, "PNG", compress_level=1)
-    return png.getvalue()
+    return image
 
 
 class _Canvas:

@@ -7,21 +7,19 @@ import statistics
 from collections import deque
 from collections.abc import Iterator
 
-from msgspec.structs import asdict
-
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.player import Answer, Prompt, RateLimited, Transient
 from arcadebench.contract.records import Origin
 from arcadebench.contract.referee import ModelClient, Referee, RefereeContext, Stopped
 from arcadebench.games.micromouse.drivers.baselines import STEER_EVERY_STEP, reference_replies, reference_tape
 from arcadebench.games.micromouse.engine.constants import STEP, STEPS_PER_SECOND
-from arcadebench.games.micromouse.mazes.catalog import DAILY, Track, set_track
+from arcadebench.games.micromouse.mazes.catalog import DAILY, Track
 from arcadebench.games.micromouse.mazes.generator import candidates
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
 from arcadebench.games.micromouse.protocol.system import REQUEST_GAP
 from arcadebench.games.micromouse.protocol.turns import clock_limit, reply_limit
-from arcadebench.games.micromouse.recording import Claim, Exchange, MouseRecording
+from arcadebench.games.micromouse.recording import Exchange, MouseRecording, exchange_of, recording_of
 from arcadebench.games.realtime.holds import Holds, LagWatch, Lanes, in_a_lane
 from arcadebench.games.realtime.warmup import WarmUp
 from arcadebench.games.sight import check_sight
@@ -29,7 +27,6 @@ from arcadebench.games.unreadable import FirstReplies
 from arcadebench.util.text import duration
 
 MOST_CUT_OFF_REPLIES = 6  # three turns in paused time, with their retries
-_EXAMPLE_REPLY_S = 20
 _QUICK_MS = 1000  # a slower local model is not worth a dozen requests to learn how many games it can take
 _EDGE_S = 0.05  # a lag this near to a request's start or end has delayed it
 _STALL_S = 0.25  # a longer one leaves the true latency unknown
@@ -53,22 +50,6 @@ def play_baseline(name: str, track: Track, origin: Origin) -> MouseRecording:
         exchanges.append(exchange_of(rulebook, rulebook.prompt(run), Answer(text=next(replies))))
         exchanges[-1].play(run)
     return recording_of(track, origin, exchanges, run)
-
-
-def exchange_of(rulebook: Rulebook, prompt: str, answer: Answer) -> Exchange:
-    return Exchange(**asdict(answer), prompt=prompt, latency_steps=rulebook.charged(answer))
-
-
-def recording_of(track: Track, origin: Origin, exchanges: list[Exchange], run: Driving) -> MouseRecording:
-    return MouseRecording(
-        origin=origin,
-        maze=track.id,
-        embedded=None if set_track(track.id) else track,
-        system=Rulebook.of(origin).system if exchanges else None,
-        replies=exchanges,
-        tape=run.drive.tape,
-        result=Claim.of(run),
-    )
 
 
 class MouseReferee(Referee[Track, MouseRecording]):
@@ -106,8 +87,7 @@ class MouseReferee(Referee[Track, MouseRecording]):
 
     def outlook(self, boards: list[Track], parallel: int) -> str:
         least, most = map(sum, zip(*(reply_range(self.context.mode, track) for track in boards), strict=True))
-        times = [duration(replies * _EXAMPLE_REPLY_S / parallel) for replies in (least, most)]
-        return f"That is {least:,} to {most:,} replies: {' to '.join(times)} if each takes {_EXAMPLE_REPLY_S} s."
+        return f"That is {least:,} to {most:,} replies."
 
     def live(self) -> str:
         if not self._requests:

@@ -3,6 +3,7 @@
   "use strict";
 
   const MARGIN = 0.1;
+  const RULER_SHARE = 0.045;
   const WALL_WIDTH = 0.08;
   const TRAIL_STRIDE = 4;
   const PAD_ANGLES = { ">": 0, v: Math.PI / 2, "<": Math.PI, "^": -Math.PI / 2 };
@@ -96,14 +97,28 @@
     pen.restore();
   }
 
+  function rulers({ pen, colour }, maze, room) {
+    // Browsers draw a font of under a pixel badly, however it is scaled.
+    pen.save();
+    pen.scale(room / 20, room / 20);
+    Object.assign(pen, { font: "13px sans-serif", textAlign: "center", textBaseline: "middle", fillStyle: colour("muted") });
+    const middle = (cell) => ((cell + 0.5) * 20) / room;
+    [...maze.walls[0]].forEach((_, x) => pen.fillText(x, middle(x), -12));
+    maze.walls.forEach((_, y) => pen.fillText(y, -12, middle(y)));
+    pen.restore();
+  }
+
   /**
    * Draws a maze, as wide as the canvas is on the page, with any number of racers. A racer is { state } and optionally:
    * `trail`, its states from the start, drawn with their wall hits; `steps`, how many of those it has driven so far;
-   * `ghost`, to be faint; and `tint`, a colour's name.
+   * `ghost`, to be faint; and `tint`, a colour's name. Rulers number the cells.
    */
-  function draw(canvas, maze, racers = []) {
-    const surface = arcade.surface(canvas, maze.walls[0].length + 2 * MARGIN, maze.walls.length + 2 * MARGIN);
-    surface.pen.translate(MARGIN, MARGIN);
+  function draw(canvas, maze, racers = [], { withRulers = false } = {}) {
+    const [width, height] = [maze.walls[0].length, maze.walls.length];
+    const room = withRulers ? width * RULER_SHARE : 0;
+    const surface = arcade.surface(canvas, width + room + 2 * MARGIN, height + room + 2 * MARGIN);
+    surface.pen.translate(MARGIN + room, MARGIN + room);
+    if (withRulers) rulers(surface, maze, room);
     floors(surface, maze);
     startAndDocks(surface, maze);
     walls(surface, maze);

@@ -4,19 +4,19 @@
 
   const { snake } = arcade;
   const ARROWS = { up: "↑", right: "→", down: "↓", left: "←" };
+  const DEATHS = ["wall", "body", "starved"];
 
-  function drawTimeline(canvas, { moves, latencies, late }, frame) {
+  function drawTimeline(canvas, { moves, latencies, deadlines, late }, frame) {
     const [width, height] = [100, 12];
     const { pen, colour, line } = arcade.surface(canvas, width, height);
-    const top = Math.max(1.25 * snake.TICK_MS, ...latencies);
+    const top = 1.1 * Math.max(...deadlines, ...latencies);
     const slot = width / moves.length;
     latencies.forEach((latency, step) => {
       const tall = step in late ? height : (height * latency) / top;
       pen.fillStyle = colour(step in late ? "apple" : "snake");
       pen.fillRect(step * slot, height - tall, Math.max(slot, 0.2), tall);
     });
-    const tick = height * (1 - snake.TICK_MS / top);
-    for (let x = 0; x < width; x += 2) line([[x, tick], [x + 1, tick]], 0.15, "muted");
+    line(deadlines.flatMap((ms, step) => [step, step + 1].map((edge) => [edge * slot, height * (1 - ms / top)])), 0.15, "muted");
     const now = Math.min(frame + 0.5, moves.length) * slot;
     line([[now, 0], [now, height]], 0.4, "ink");
   }
@@ -28,7 +28,7 @@
     const offered = (step) => (states[step].end ? [] : snake.options(states[step]));
 
     function showOption(item, option, step) {
-      item.hidden = !option;
+      item.style.visibility = option ? "" : "hidden";
       if (!option) return;
       const [name, badge, meter, figure, text] = item.children;
       const percent = percents["straight" in percents ? option.move : option.direction]?.[step] ?? -1;
@@ -51,7 +51,10 @@
       frames: moves.length,
       rate: 1000 / snake.TICK_MS,
       stops: [...states.keys()],
-      marks: [{ label: "late step", tint: "apple", mishap: true, spans: Object.keys(late).map((step) => [Number(step)]) }],
+      marks: [
+        { label: "late step", tint: "apple", mishap: true, spans: Object.keys(late).map((step) => [Number(step)]) },
+        { label: "death", tint: "ink", mishap: true, spans: DEATHS.includes(states.at(-1).end) ? [[moves.length - 1]] : [] },
+      ],
       clock: (frame) => `Step ${frame} of ${moves.length}`,
 
       draw(canvas, frame) {
@@ -80,7 +83,8 @@
           latency: states[step].end ? "–" : `${latencies[step] ?? 0} ms`,
           lateSteps: Object.keys(late).filter((number) => number <= step).length,
           verdict: verdict(step),
-          said: said[step],
+          deadline: replay.deadlines.length && (states[step].end ? "–" : `${replay.deadlines[step]} ms`),
+          said: Object.keys(said).length ? (said[step] ?? " ") : "",
         };
       },
     };
