@@ -63,3 +63,14 @@ def serious_faults(page):
     found = page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] }).then((all) => all.violations)")
     serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
     return [(page.url, fault["id"], node["html"]) for fault in serious for node in fault["nodes"][:3]]
+
+
+def broken_words(page):
+    """The words in names that lie on more than one line."""
+    return page.evaluate("""() => [...document.querySelectorAll("bdi")].flatMap(({ firstChild: text }) =>
+        [...text.data.matchAll(/\\w+/g)].filter((word) => {
+            const range = new Range();
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            return range.getClientRects().length > 1;
+        }).map(([word]) => word))""")

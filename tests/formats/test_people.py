@@ -11,6 +11,7 @@ from tests.server.scripted import MAZE, Server
 
 V1 = Path(__file__).with_name("v1")
 V2_DUMP = Path(__file__).with_name("v2") / "scripted-people.sql"
+V3_DUMP = Path(__file__).with_name("v3") / "scripted-people.sql"
 MEDIANS = V1 / "scripted-medians.json"
 COOKIE = "arcadebench-05a061c8=cc3781ae5c12dbf83b44b9bfd409930c.e0NSM05_g2pqYHmIneYp_eC7FqCsyU_1uSSiA2UT4dk"
 
@@ -29,7 +30,7 @@ def server(here, dump):
         yield running
 
 
-@pytest.mark.parametrize(("dump", "stored"), [(V1 / "scripted-people.sql", 11), (V2_DUMP, 2)])
+@pytest.mark.parametrize(("dump", "stored"), [(V1 / "scripted-people.sql", 11), (V2_DUMP, 2), (V3_DUMP, 1)])
 def test_every_stored_entry_replays_to_its_score(server, stored):
     entries = server.database.run("SELECT game, id FROM entries")
     assert len(entries) == stored
@@ -48,14 +49,24 @@ def test_cookies_invitations_and_tries_still_hold(server):
     assert "You are done" in invited.get("/play/baseline").text
 
 
-def test_the_first_schema_becomes_the_pinned_one_with_every_row_and_no_try_to_pick_up(server, dump):
-    with closing(sqlite3.connect(":memory:")) as first, closing(sqlite3.connect(":memory:")) as pinned:
-        first.executescript(dump.read_text(encoding="utf-8"))
-        pinned.executescript(V2_DUMP.read_text(encoding="utf-8"))
-        for table, added in {"secrets": (), "people": (), "deals": (1,), "entries": ()}.items():
-            rows, columns = f"SELECT * FROM {table}", f"PRAGMA table_info({table})"
-            assert server.database.run(rows) == [(*row, *added) for row in first.execute(rows)] != []
-            assert server.database.run(columns) == pinned.execute(columns).fetchall()
+@pytest.mark.parametrize("dump", [V1 / "scripted-people.sql", V2_DUMP])
+def test_an_older_schema_becomes_the_newest_with_every_row(server, dump):
+    with closing(sqlite3.connect(":memory:")) as older, closing(sqlite3.connect(":memory:")) as newest:
+        older.executescript(dump.read_text(encoding="utf-8"))
+        newest.executescript(V3_DUMP.read_text(encoding="utf-8"))
+        for table in ("secrets", "people", "deals", "entries"):
+            columns = f"PRAGMA table_info({table})"
+            rows = f"SELECT {', '.join(column[1] for column in older.execute(columns))} FROM {table}"
+            assert server.database.run(rows) == older.execute(rows).fetchall() != []
+            assert server.database.run(columns) == newest.execute(columns).fetchall()
+    assert all(
+        person.invited_as == (person.invitation and person.nickname)
+        for person in server.context.people_store.everyone()
+    )
+
+
+def test_the_first_schema_leaves_no_try_to_pick_up(server):
+    assert server.database.run("SELECT DISTINCT started FROM deals") == [(1,)]
 
 
 @pytest.mark.parametrize("dump", [V2_DUMP])

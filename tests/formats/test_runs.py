@@ -15,8 +15,9 @@ from tests.simulated import Scripted, simulate
 
 V1 = Path(__file__).with_name("v1")
 V2 = Path(__file__).with_name("v2")
+V3 = Path(__file__).with_name("v3")
 RUNS = ["snake-run", "micromouse-run"]
-STORED = [folder / name for folder in (V1, V2) for name in read(folder / "runs.json")]
+STORED = [folder / name for folder in (V1, V2, V3) for name in read(folder / "runs.json")]
 
 
 def holds(found, stored):
@@ -62,6 +63,17 @@ def test_games_that_format_2_left_open_go_on_from_their_journals(here):
     mouse = simulate("micromouse", player, games=2, view="pixels", clock="wall", out="realtime-run").runs[0]
     saved, warm_up = 2, 1
     assert (mouse.reused, mouse.games[1]["replies"]) == (1, saved + len(player.calls) - warm_up)
+
+
+def test_a_game_that_format_3_left_open_goes_on_from_its_journal(here):
+    shutil.copytree(V3 / "snake-run", "run")
+    Path("advice.txt").write_text("Keep away from the walls.")
+    player = Scripted(lambda body, _: (0.1, crash(body)))
+    player.takes_history = True
+    options = {"hints": "none", "instructions": "advice.txt", "history": 2, "suite": "pinned"}
+    run = simulate("snake", player, games=2, **options).runs[0]
+    first = player.calls[WARM_UP_CALLS][1]
+    assert (run.reused, len(run.games), first["state"]["step"]) == (1, 2, 5)
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -137,7 +137,7 @@ def test_many_runs_get_one_table_and_progress(succeed, monkeypatch):
     for name, player in zip("ABCDEF", ["random"] * 4 + ["greedy"] * 2, strict=True):
         succeed("run", "snake", f"baseline/{player}", "--games", 6, "--name", name)
     printed = succeed("compare")
-    rows = [line.split() for line in printed.out.splitlines() if "±" in line]
+    rows = [line.split() for line in printed.out.splitlines() if line.strip()[:1].isdigit()]
     assert [row[-3:] for row in rows[::2]] == [["3-6", "2", "-"], ["-", "4-6", "1-2"], ["3-4,", "6", "1-2"]]
     assert "36 games" in printed.err and "15 of 15 pairs" in printed.err
     assert len(succeed("compare", "--json").json["pairs"]) == 15

@@ -50,7 +50,7 @@ def test_only_whole_wall_clock_runs_rank_and_the_others_say_why(cli):
         "private": ("1", None, 100),
     }
     assert [row["name"] for row in (rows[0], *rows[-2:])] == ["whole", "baseline/greedy", "private"]
-    out = cli("board", "snake").out
+    out = cli("board", "snake", "--details").out
     assert "reference player; 2 of 100" in out
     assert "Snake, private" in out and "Rows tie" in out and "as reported" in out
 

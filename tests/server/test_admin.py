@@ -174,3 +174,50 @@ def test_a_backup_holds_everything_and_overwrites_nothing(cli, succeed, here, se
     for taken in (copy, server.database.path):
         assert cli("people", "backup", taken).status == 2
     assert server.count("entries") == 1
+
+
+def test_freezing_fewer_medians_is_refused_unless_it_is_asked_for_and_then_keeps_the_old_file(cli, here, server, ada):
+    for maze in BENCHMARK:
+        ada.race(maze)
+    server.visitor("Bo").race(MAZE, 5)
+    freeze, file = ("people", "freeze", "--min-people", 1), here / "leaderboard/people.json"
+    assert cli(*freeze).status == cli("people", "remove", "--person", "Ada").status == 0
+    six = file.read_bytes()
+    refused = cli(*freeze)
+    assert (refused.status, file.read_bytes()) == (1, six) and "5 mazes would lose" in refused.err
+    assert "people.old-1" in cli(*freeze, "--allow-fewer").err and file.with_suffix(".old-1").read_bytes() == six
+    cli("run", "micromouse", "baseline/bot", "--games", 1)
+    assert "Only 1 daily maze has a median" in " ".join(cli("board", "micromouse", "--details").out.split())
+
+
+def test_somebody_who_renamed_keeps_the_link_and_the_name_of_their_invitation(succeed, server):
+    (first,) = succeed("people", "invite", "Red", "--json").json["invitations"]
+    red = server.visitor()
+    red.post("join", {"invitation": first["link"].rpartition("/")[2]})
+    assert red.post("rename", {"nickname": "Scarlet"}).status == 200
+    assert first["link"] in succeed("people", "invite", "red").out and server.count("people") == 1
+    assert "Red, now Scarlet" in succeed("people", "status").out
+
+
+def test_once_a_server_is_by_invitation_everybody_is_told_what_holds_for_them(succeed, start):
+    with_all = start()
+    walk_in, removed = with_all.visitor("Ada"), with_all.visitor("Bo")
+    deal = walk_in.deal().json["deal"]
+    with_all.close()
+    succeed("people", "invite", "Red")
+    succeed("people", "remove", "--person", "Bo")
+    server = start(access=Access(invite_only=True))
+    walk_in.port = removed.port = server.port
+    server.now += 200
+    assert walk_in.finish(deal, tape_of(MAZE)).json["listed"] is False
+    assert "needs an invitation" in removed.deal().json["error"]
+    page = server.visitor().get(f"/play/micromouse/{MAZE}").text
+    assert "only to invited people" in page and "your ranked tries" not in page
+    assert "--invited-only" in succeed("people", "status").err
+    assert succeed("people", "status", "--invited-only").err == ""
+
+
+def test_ones_own_best_is_offered_as_a_ghost_only_once_there_is_one(ada):
+    assert "Your best run" not in ada.get(f"/play/micromouse/{LEVEL}").text
+    ada.race(LEVEL)
+    assert "Your best run" in ada.get(f"/play/micromouse/{LEVEL}").text

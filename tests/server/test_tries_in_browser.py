@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from arcadebench.games.snake.engine import TICK_MS
 from arcadebench.server.security import Access
+from tests.browser import broken_words
 from tests.server.pages import COUNTDOWN_MS, begin, settle, wait
 from tests.server.scripted import LEVEL, MAZE, TODAY
 
@@ -119,7 +120,7 @@ def test_a_paused_game_warns_of_its_expiry_and_then_ends(enter, server):
     expect(page.locator("#headline")).to_have_text("Expired")
 
 
-@pytest.mark.parametrize(("away_s", "words"), [(60, "has now been verified"), (600, "not taken. It had expired")])
+@pytest.mark.parametrize(("away_s", "words"), [(60, "Verified and saved"), (600, "not taken. It had expired")])
 def test_the_lobby_says_what_became_of_a_game_that_was_kept_offline(enter, server, away_s, words):
     page = enter("snake/classic")
     begin(page, server)
@@ -210,3 +211,18 @@ def test_a_server_that_turns_invite_only_deals_nothing_to_an_open_tab(enter, ser
     expect(page.locator("#status")).to_contain_text("needs an invitation")
     expect(page.locator("#choices")).to_contain_text("Open the link that you were sent")
     assert deals(closed) == []
+
+
+def test_a_try_that_is_given_up_during_an_outage_is_counted_on_the_button(enter, server):
+    page = enter(f"micromouse/{MAZE}")
+    begin(page, server)
+    page.route("**/play/**", lambda route: route.abort())
+    page.keyboard.press("Escape")
+    settle(page)
+    expect(ranked(page)).to_contain_text("4 left")
+
+
+def test_a_name_does_not_break_in_mid_word_on_a_small_phone(visit, server):
+    server.visitor("Maximiliane Featherstonehaugh").race()
+    page = visit(f"{server.url}/play/micromouse/{MAZE}", viewport={"width": 360, "height": 740})
+    assert broken_words(page) == []

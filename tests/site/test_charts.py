@@ -64,12 +64,13 @@ COVERED = """(plot) => {
     const boxes = (selector) => [...plot.querySelectorAll(selector)].map((each) => each.getBoundingClientRect());
     const [labels, dots] = [boxes(".label").filter((box) => box.width), boxes("circle")];
     const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-    return [labels.length, dots.length, labels.filter((label) => dots.some((dot) => meet(label, dot))).length];
+    const marks = [...dots, ...boxes("line:not(.grid)")];
+    return [labels.length, dots.length, labels.filter((label) => marks.some((mark) => meet(label, mark))).length];
 }"""
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_no_label_covers_a_dot_on_the_page_or_in_the_download(field, tmp_path, visit, seed):
+def test_no_label_covers_a_dot_or_a_line_on_the_page_or_in_the_download(field, tmp_path, visit, seed):
     page = visit(write_pages(mice(field / "driver", 30, seed), tmp_path).as_uri())
     for width in (1400, 1000, 800, 390, 320):
         page.set_viewport_size({"width": width, "height": 800})

@@ -50,8 +50,8 @@ def test_a_removed_journal_keeps_its_spend_holds_the_cap_and_costs_the_rank(jour
 
 DAMAGE = {
     "a torn last line": (lambda lines: [*lines[:-1], lines[-1][:9]], 19, False),
-    "a line of noise": (lambda lines: [*lines[:10], b"\0\0\xff\n", *lines[11:]], 5, True),
-    "its second half gone": (lambda lines: lines[:20], 10, True),
+    "a line of noise": (lambda lines: [*lines[:11], b"\0\0\xff\n", *lines[12:]], 5, True),
+    "its second half gone": (lambda lines: lines[:21], 10, True),
     "emptied": (lambda lines: [], 0, True),
 }
 

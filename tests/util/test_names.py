@@ -34,5 +34,5 @@ def test_a_new_nickname_cannot_look_like_one_in_use_and_those_in_use_stay(tmp_pa
                 people.join(name, 0)
             with pytest.raises(BadInput, match="is taken"):
                 people.invite([name], 0)
-        database.run("INSERT INTO people VALUES ('old', 'Bi11', 'bi11', 'key', 0)")
+        database.run("INSERT INTO people VALUES ('old', 'Bi11', 'bi11', 'key', 0, NULL)")
         assert [person.id for person in people.invite(["Bi11"], 0)] == ["old"]

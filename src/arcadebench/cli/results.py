@@ -13,7 +13,7 @@ from arcadebench.contract.framing import history_note
 from arcadebench.contract.game import AnyGame, check_options, find_game
 from arcadebench.contract.mode import Mode
 from arcadebench.errors import BadInput
-from arcadebench.util.terminal import print_json, remark, say, say_wrapped
+from arcadebench.util.terminal import WIDTH, print_json, remark, say, say_wrapped
 from arcadebench.util.text import count, excerpt
 
 if TYPE_CHECKING:
@@ -39,7 +39,8 @@ def verify(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson 
         for run in report.runs:
             headline = run.scorer.columns()[0]
             figures = f"{count(len(run.played), 'game')}, {headline.heading} {headline.value_text(run.summary)}"
-            say_wrapped(f"ok  {run.path}: {excerpt(run.name)}, {figures}")
+            place, found = f"ok  {run.path}:", f"{excerpt(run.name)}, {figures}"
+            say(place + (" " if len(place + found) < WIDTH else "\n    ") + found)
         for file in report.people_files:
             say(f"ok  {file}: people's medians")
         if not report.errors:
@@ -106,7 +107,7 @@ def _say_what_has_no_row(game: AnyGame, mode: Mode, runs: "Sequence[Run]", *, is
     others = {run.mode.leaderboard: run.mode for run in runs if run.played and run.mode.leaderboard != mode.leaderboard}
     for other in others.values():
         command = f"arcadebench board {game.name} {_flags(other)}".strip()
-        say_wrapped(f"Also with rows: {game.heading(other)} ({command})")
+        say(f"Also with rows: {game.heading(other)}\n  {command}")
 
 
 def _flags(mode: Mode) -> str:

@@ -21,7 +21,7 @@ class Status:
 
     @property
     def text(self) -> str:
-        spent = f"spent {dollars(self.spend.usd, self.spend.is_approximate)}" if self.spend.calls else ""
+        spent = f"spent {dollars(self.spend.usd, self.spend.is_approximate)}" if self.spend.usd is not None else ""
         projected = (
             f"{'about' if self.is_measured else 'up to about'} {dollars(self.projected_usd)} in all"
             if self.projected_usd

@@ -1,7 +1,8 @@
 """Each driver is the teacher with one planted fault."""
 
+import random
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import pytest
 from msgspec.structs import replace
@@ -135,6 +136,22 @@ def test_turning_round_at_a_junction_belongs_to_the_wrong_turn(maze):
     assert explained(driven(wrong_turn(track), {}, track)).cause == "route"
 
 
+def planted_turn(track):
+    """Three cells up a side way, on which the dock is at least four cells further off. None if the maze has none."""
+    maze, route = track.maze, route_taken(track.maze, sample(track.maze, track.bot_tape, [track.bot_steps]))
+    off, gone = distances_from(set(route), maze.neighbours), distances_from([maze.start], maze.neighbours)
+    far = [cell for cell in sorted(off) if off[cell] == 3 and gone[cell] + maze.distances[cell] >= len(route) + 3]
+    return by_way_of(random.Random(track.id).choice(far)) if far and not {*far} & {*maze.docks} else None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", [0, 80])
+def test_a_planted_wrong_turn_is_named_first_in_26_of_28_mazes(first):
+    plants = ((track, driver) for track in load_set()[first:] if (driver := planted_turn(track)))
+    causes = [explained(driven(driver, {}, track)).findings[0].text for track, driver in islice(plants, 28)]
+    assert len(causes) == 28 and sum(text.startswith("Leaving the route") for text in causes) >= 26
+
+
 @pytest.mark.parametrize("options", [{"clock": "wall"}, {"clock": "wall", "view": "pixels"}, {"latency": 2}], ids=str)
 def test_latency_is_waiting(options):
     replay = driven(good, options, seconds=2)
@@ -156,7 +173,7 @@ def test_a_retry_that_is_read_costs_no_paused_time():
     assert explained(replay).split["unreadable"] == 0
 
 
-def test_another_good_route_is_not_leaving_the_route():
+def test_a_longer_way_round_is_put_down_to_its_fork():
     routes = reference_routes(TRACK.maze)
     taken = set()
     for route in routes:
@@ -169,8 +186,9 @@ def test_another_good_route_is_not_leaving_the_route():
         replay = driven(lambda _, state, call, corridor=corridor: good(corridor, state, call), {})
         assert replay.result.reached
         explanation = explained(replay)
-        assert explanation.split["route"] == 0
-        assert ("longer than the bot's" in explanation.findings[0].text) == (route != routes[0])
+        assert (explanation.cause == "route") == (len(route) > len(routes[0]))
+        if explanation.cause == "route":
+            assert any(f"in cell {cell}" in explanation.findings[0].text for cell in {*route} & {*routes[0]})
         taken.add(route_taken(TRACK.maze, sample(TRACK.maze, replay.recording.tape, [replay.recording.result.steps])))
     assert taken == set(routes)
     assert len(taken) > 1
@@ -189,13 +207,13 @@ def test_a_missed_dock_says_how_far_it_got_and_where_it_stopped_gaining():
 
 @pytest.mark.parametrize("level", ["1-1", "2-5", "3-5", "4-5"])
 def test_the_reference_players(level):
-    bot, pilot, random = (
+    bot, pilot, aimless = (
         explained(verify(play_baseline(name, find_track(level), origin({}, f"baseline/{name}"))))
         for name in ("bot", "pilot", "random")
     )
     assert (bot.cause, set(bot.split.values())) == (None, {0})
     assert pilot.cause == "slow"
-    assert random.cause in ("wall_hits", "route")
+    assert aimless.cause in ("wall_hits", "route")
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -93,7 +93,7 @@ class MouseReferee(Referee[Track, MouseRecording]):
         if not self._requests:
             return ""
         unreadable = f", {self._unreadable / self._requests:.0%} unreadable" * bool(self._unreadable)
-        return f"{self._requests:,} answers at {self._seconds / self._requests:.1f} s{unreadable}"
+        return f"{self._seconds / self._requests:.1f} s a reply{unreadable}"
 
     async def play(self, board: Track, client: ModelClient, origin: Origin) -> MouseRecording:
         run, exchanges, new = self.rulebook.start(board), [], 0

@@ -1,0 +1,17 @@
+from arcadebench.contract.game import find_game
+from arcadebench.games.micromouse.scoring import _losses
+from arcadebench.leaderboard.modes import modes_table
+
+
+def table_of(*scored):
+    scores = [(find_game("micromouse").mode(options), score) for options, score in scored]
+    row = {"name": "m", "measure": "Score", "games": 14, "scores": {mode.title: score for mode, score in scores}}
+    return modes_table([row | _losses(scores)])
+
+
+def test_a_loss_agrees_with_the_rounded_scores_and_says_which_run_would_split_it():
+    ends = ({}, 10.04), ({"view": "pixels", "clock": "wall"}, 6.96)
+    table = table_of(*ends)
+    assert table.rows[0][2:5] == ["10.0", "7.0", "3.0"] and table.headings[4] == "Lost to sight and time"
+    assert "--view pixels" in table.note
+    assert "--view pixels" not in table_of(*ends, ({"view": "pixels"}, 8)).note

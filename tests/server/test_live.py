@@ -1,0 +1,133 @@
+"""The page on which open games move."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from arcadebench.contract.player import Answer, Transient
+from tests import few_references
+from tests.browser import serious_faults
+from tests.mocks import crash, process
+from tests.server.scripted import MAZE
+from tests.simulated import Scripted, simulate
+from tests.site.pages import HOSTILE, HOSTILE_SHOWN
+from tests.store.test_open_games import priced
+
+PRIVATE = "gpu7.corp.example"
+
+
+def glimpses(visitor):
+    listed = visitor.get("/live/games").json
+    return list(visitor.get(f"/live/games?{'&'.join(f'{name}=' for name in listed)}").json.values())
+
+
+def test_no_private_suite_host_path_or_error_is_shown(here, server):
+    def failing(body, call):
+        return 0.1, Transient(f"{PRIVATE} said no") if call == 9 else Answer(choice=crash(body), cost_usd=1)
+
+    simulate("snake", priced(), games=1, suite="secret", max_cost=12, out="runs/private")
+    simulate("snake", Scripted(failing, f"http://{PRIVATE}/v1"), games=1, parallel=1, max_cost=9, out="runs/public")
+    (game,) = glimpses(server.visitor())
+    assert (game["name"], game["state"]) == ("endpoint", "stopped") and game["glimpse"]["screen"]["moves"]
+    assert PRIVATE not in str(game) and str(here) not in str(game) and "runs" not in str(game)
+
+
+def test_a_daily_maze_is_hidden_until_the_visitors_tries_are_spent(here, server, ada):
+    for maze in (MAZE, "workbench-13"):
+        simulate("micromouse", priced(), maze=maze, max_cost=12, out=f"runs/{maze}")
+
+    def by_board(visitor):
+        return {game["glimpse"]["board"]: game["glimpse"].keys() for game in glimpses(visitor)}
+
+    for visitor in (ada, server.visitor()):
+        assert (
+            by_board(visitor)[MAZE] == {"board", "progress", "hidden"} and "screen" in by_board(visitor)["workbench-13"]
+        )
+    ada.spend_tries()
+    assert {"screen", "request", "reply"} <= by_board(ada)[MAZE]
+
+
+@pytest.fixture
+def command(here):
+    """Starts the command line, and kills it with its children at the end."""
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            line = [sys.executable, "-P", few_references.__file__, *map(str, arguments)]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+            started = stack.enter_context(subprocess.Popen(line, **pipes, start_new_session=True))
+            stack.callback(kill, started)
+            address = next(found[0] for line in started.stdout if (found := re.search(r"http\S+/live/", line)))
+            return started, address
+
+        def kill(started):
+            with suppress(ProcessLookupError):
+                os.killpg(started.pid, signal.SIGKILL)
+
+        yield start
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it kills a group of processes")
+@pytest.mark.parametrize("served_by", ["serve", "--watch"])
+def test_a_game_moves_on_the_page_outlasts_a_kill_and_leads_to_its_replay(served_by, command, endpoint, visit):
+    allowed = threading.Semaphore(0)
+    mock = endpoint(
+        lambda _: allowed.acquire(timeout=60) and {"reply": f"{HOSTILE}\nt=0.5 throttle=1\nt=0.5 throttle=1"}
+    )
+    run = "run", "micromouse", mock.url, "--maze", "1-1", "--maze", "1-2", "--name", HOSTILE
+
+    def play():
+        return command(*run, "--watch") if served_by == "--watch" else (process(*run), address)
+
+    address = served_by == "serve" and command("serve", "--port", 0, "--repository", "https://example.org/a/b")[1]
+    running, address = play()
+    page = visit(address)
+    page.evaluate("window.neverReloaded = true")
+    tile = page.locator(".tile").first
+    pictures = set()
+    for replies in (1, 2, 3, 4):
+        if replies == 3:
+            running.kill()
+            running.communicate()
+            allowed.release()  # for the request that the kill cut off
+            running, again = play()
+            assert again == address
+        allowed.release()
+        expect(tile.locator("[data-slot=progress]")).to_contain_text(
+            f"{replies}.00 s in {replies} repl", timeout=20_000
+        )
+        page.wait_for_function(f"() => document.querySelector('.tile').tile.drawn === {120 * replies}")
+        pictures.add(tile.locator("canvas").evaluate("(canvas) => canvas.toDataURL()"))
+    assert len(pictures) > 1 and not list(Path().rglob("*.json.gz"))
+    expect(tile.locator("[data-slot=reply]")).to_contain_text(HOSTILE_SHOWN)
+    expect(tile.locator("[data-slot=request]")).to_contain_text("3.00")
+    expect(page.locator("h2")).to_have_text(HOSTILE_SHOWN)
+    assert mock.url not in page.content() and serious_faults(page) == []
+
+    link = tile.get_by_role("link", name="Replay")
+    while not link.is_visible():
+        allowed.release(4)
+        page.wait_for_timeout(100)
+    assert page.evaluate("window.neverReloaded")
+    link.click(timeout=60_000)
+    expect(page.locator("#choice")).to_have_value("workbench-01")
+    expect(page.locator("#viewer")).to_have_attribute("data-state", "ready")
+    if served_by == "serve":
+        page.get_by_role("link", name="Add a model").click()
+        expect(page.locator("main")).to_contain_text("git clone https://example.org/a/b")
+        page.locator(".wordmark").click()
+        page.get_by_role("link", name="Watch games under way").click()
+        assert page.url == address
+    page.close()
+    running.kill()
+    running.communicate()
+    allowed.release(10)
+    visit.problems[:] = [problem for problem in visit.problems if "Failed to load resource" not in problem]
