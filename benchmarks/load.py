@@ -65,7 +65,7 @@ def running(source: str) -> Iterator[subprocess.Popen[str]]:
             process.kill()
 
 
-def _play(player: str, games: int) -> tuple[list[dict], float, float]:
+def play(player: str, games: int) -> tuple[list[dict], float, float]:
     """The games, and the run's seconds on the wall and of CPU."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with tempfile.TemporaryDirectory() as scratch:
@@ -74,14 +74,14 @@ def _play(player: str, games: int) -> tuple[list[dict], float, float]:
     return json.loads(done.stdout)["games"], done.seconds, sum(after[:2]) - sum(before[:2])
 
 
-def _totals(games: list[dict]) -> list[int]:
+def totals(games: list[dict]) -> list[int]:
     return [sum(game[key] for game in games) for key in ("late", "held", "steps")]
 
 
 def _thousand_games() -> Figure:
     with running(INSTANT_ENDPOINT) as server:
-        games, seconds, cpu_s = _play(f"http://127.0.0.1:{int(server.stdout.readline())}", 1000)
-    late, held, steps = _totals(games)
+        games, seconds, cpu_s = play(f"http://127.0.0.1:{int(server.stdout.readline())}", 1000)
+    late, held, steps = totals(games)
     stretch = seconds / (max(game["steps"] for game in games) * 0.275)
     return Figure(
         "1,000 wall-clock games at once, instant endpoint",
@@ -97,8 +97,8 @@ def _busy_machine() -> Figure:
         port = int(stack.enter_context(running(INSTANT_ENDPOINT)).stdout.readline())
         for _ in range(8):
             stack.enter_context(running("while True: pass"))
-        games, _, _ = _play(f"http://127.0.0.1:{port}", 100)
-    late, _, steps = _totals(games)
+        games, _, _ = play(f"http://127.0.0.1:{port}", 100)
+    late, _, steps = totals(games)
     return Figure(
         "100 wall-clock games beside eight busy processes",
         f"{len(games)} finished, {late} of {steps:,} steps late",
@@ -110,7 +110,7 @@ def _busy_machine() -> Figure:
 def _hang() -> Figure:
     with tempfile.TemporaryDirectory() as scratch:
         (file := Path(scratch, "hanging.py")).write_text(_HANGING_FUNCTION)
-        games, _, _ = _play(f"python:{file}:choose", _HANGING_GAMES)
+        games, _, _ = play(f"python:{file}:choose", _HANGING_GAMES)
     most = max(game["late"] for game in games)
     return Figure(
         f"A `python:` player at 60% load, after a hang of {_HANG_TICKS} ticks",

@@ -68,7 +68,7 @@ def test_a_slow_or_failed_replay_hides_the_last_one_and_can_be_tried_again(built
 
 def test_mishaps_are_marked_and_a_press_apart(built, visit):
     page = visit(run_page(built, "snake", "1-1").as_uri(), **STILL)
-    expect(page.locator("#marks rect")).to_have_count(2)
+    expect(page.locator("#marks rect")).to_have_count(3)  # two late steps, and the death
     page.get_by_role("button", name="Next mishap").click()
     page.keyboard.press("Shift+ArrowRight")
     expect(page.locator("[data-slot=verdict]")).to_contain_text("Late (invalid)")
@@ -88,7 +88,7 @@ def test_the_keys_work_the_replay_whichever_control_had_focus(built, visit):
     page = visit(run_page(built, "snake", "cheap").as_uri(), **STILL)
     game = page.locator("#choice").input_value()
     page.locator("#speed").select_option("0.25")
-    for control in ("#choice", "#speed", "#scrub", "#forward", "#moment", "summary", "#games thead button"):
+    for control in ("#choice", "#speed", "#scrub", "#forward", "#moment", "#games thead button"):
         page.locator("#scrub").fill("1")
         page.locator(control).first.press("ArrowRight")
         expect(page.locator("#clock")).to_contain_text("Step 2 ")

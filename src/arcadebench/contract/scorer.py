@@ -19,6 +19,7 @@ class Scorer(Generic[S]):
 
     unit = "points"
     meaning = ""  # of the score, in one line that goes wherever it is shown
+    yardstick = ""  # where the figures that the score is measured against come from
     has_tiers = False  # whether boards differ in kind from one place in the order to the next
     takes_medians = False  # whether scores can be measured against people's
     most_held = 1.0  # the share of its requests that a run may have held, and still rank

@@ -158,7 +158,8 @@ class MouseScorer(Scorer[MouseResult]):
             ),
         )
 
-    def notes(self) -> Sequence[str]:
+    @property
+    def yardstick(self) -> str:  # type: ignore[override]
         people = self.people
         if people and people.complete:
             source = f"The medians were frozen on {people.frozen}, from {people.head_count} a maze."
@@ -167,8 +168,11 @@ class MouseScorer(Scorer[MouseResult]):
             source = f"Only {few} a median ({people.frozen}, {people.head_count} a maze)."
         else:
             source = "No people's times are on file."
+        return f"Score against {self.against} is the mean over the daily mazes. {source}"
+
+    def notes(self) -> Sequence[str]:
         return (
-            f"Score against {self.against} is the mean over the daily mazes. {source}",
+            self.yardstick,
             "The score's interval allows for a missed dock, so it is wide. Pace is the score on the daily mazes that "
             "were reached, and can tell strong drivers apart.",
             "Campaign is the mean of the four campaign tiers, against the bot. Brackets hold 95% intervals.",
