@@ -1,7 +1,7 @@
 """The whole harness on simulated time, where minutes of the wall clock pass in milliseconds."""
 
 import asyncio
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -64,17 +64,22 @@ class _Loop(looptime.LoopTimeEventLoop, asyncio.SelectorEventLoop):
 
 
 def simulate(game, *players, watcher=None, out=Path("run"), **options):
-    """Returns the runner's outcome."""
-    loop = _Loop(noop_cycles=0)
-    with mock.patch("arcadebench.runner.entrants.make_player", lambda player, *_: player):
-        named = RunOptions.named({"out": out, **options})
+    """Returns the runner's outcome. It plays on a thread of its own, as Playwright's loop may have this one."""
+
+    def play():
+        loop = _Loop(noop_cycles=0)
         try:
-            return loop.run_until_complete(
-                play_runs(entrants_of(find_game(game), players, named), watcher or Watcher())
-            )
+            entrants = entrants_of(find_game(game), players, RunOptions.named({"out": out, **options}))
+            return loop.run_until_complete(play_runs(entrants, watcher or Watcher()))
         finally:
             loop.run_until_complete(asyncio.sleep(0))
             loop.close()
+
+    with (
+        mock.patch("arcadebench.runner.entrants.make_player", lambda player, *_: player),
+        ThreadPoolExecutor(1) as thread,
+    ):
+        return thread.submit(play).result()
 
 
 def freeze(seconds):

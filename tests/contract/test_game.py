@@ -114,7 +114,7 @@ def test_one_model_enters_two_leaderboards(blitz, guess, cli):
     for flags, pace in (([], "usual"), (["--pace", "blitz"], "blitz")):
         (row,) = cli("board", "guess", *flags, "--json").json["rows"]
         assert (row["rank"], row["name"], row["pace"]) == ("1", "Halving", pace)
-    assert "Guess in blitz (arcadebench board guess --pace blitz)" in cli("board", "guess").out
+    assert "Guess in blitz\n  arcadebench board guess --pace blitz" in cli("board", "guess").out
     assert cli("compare", *blitz, "--json").json["pairs"][0]["cautions"] == ["The pace differs: usual against blitz."]
     pages = cli("site", "--out", "site", "--json").json["boards"]
     assert [(page["page"], page["rows"]) for page in pages] == [

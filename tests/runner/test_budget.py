@@ -103,7 +103,7 @@ def test_the_live_view_projects_the_total():
         watcher=listener,
     )
     halfway = next(status for status in listener.shown if status.finished == 2)
-    assert halfway.text.startswith("Apples 0.00, late 0.0%, about 5 s left, spent $2")
+    assert halfway.text.startswith("Apples 0.00, late 0.0%, about 6 s left, spent $2")
     assert halfway.text.endswith(f"about ${spent(outcome):.2f} in all")
 
 

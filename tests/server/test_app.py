@@ -8,7 +8,6 @@ import socket
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
@@ -132,9 +131,8 @@ def eventually(holds):
 @pytest.mark.skipif(os.name == "nt", reason="the signals are POSIX's")
 def test_the_command_answers_while_it_starts_and_then_follows_the_runs(here, chromium, own_cache):
     def play(games):
-        with ThreadPoolExecutor(1) as pool:  # Playwright's event loop has this thread
-            player = Scripted(lambda body, _: (0.1, crash(body)))
-            pool.submit(simulate, "snake", player, out=here / "runs/late", name="Latecomer", games=games).result()
+        player = Scripted(lambda body, _: (0.1, crash(body)))
+        simulate("snake", player, out=here / "runs/late", name="Latecomer", games=games)
 
     def games_shown():
         rows = Visitor(port).get("/snake/board.json").json["rows"]

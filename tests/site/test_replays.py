@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
@@ -12,10 +11,9 @@ from playwright.sync_api import expect
 from arcadebench.contract.player import Answer
 from arcadebench.leaderboard.explain import explain_run
 from arcadebench.site import build_site
-from tests import simulated
 from tests.browser import broken_words
 from tests.mocks import crash
-from tests.simulated import Scripted
+from tests.simulated import Scripted, simulate
 from tests.site.pages import HOSTILE, HOSTILE_SHOWN, run_page
 
 PHONE = {"width": 360, "height": 740}
@@ -23,12 +21,6 @@ PIXELS = """async (canvas) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     return [...new Uint8Array(await crypto.subtle.digest("SHA-256", data))];
 }"""
-
-
-def simulate(*arguments, **options):
-    """Playwright's event loop has this thread."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(simulated.simulate, *arguments, **options).result()
 
 
 def open_run(visit, site, game, slug, board="index", at="", **options):

@@ -170,7 +170,8 @@ def test_a_models_modes_stand_side_by_side_with_what_it_loses(succeed):
     assert across["loses"] == {"sight": paused - seeing, "time": seeing - slow, "both": paused - slow}
     out = succeed("board", "micromouse").out
     assert "Lost to" not in out and "arcadebench board micromouse --view pixels --latency 4" in out
-    assert "Lost to sight" in succeed("board", "micromouse", "--view", "pixels").out
+    losses = [round(paused, 1) - round(seeing, 1), round(seeing, 1) - round(slow, 1)]
+    assert "{:.1f} {:.1f}".format(*losses) in " ".join(succeed("board", "micromouse", "--view", "pixels").out.split())
     (pair,) = succeed("compare", "runs/b", "runs/c", "--json").json["pairs"]
     assert pair["across_modes"][0]["loses"] == {"time": seeing - slow} and pair["cautions"]
 
