@@ -81,9 +81,9 @@ def _along(y: float, name: str) -> Iterator[Label]:
 
 
 def _around(x: float, y: float, name: str, width: int) -> Iterator[Label]:
-    """Models of one family differ at the ends of their names, so the start of a long one is what goes."""
-    most = int(0.55 * width / _LETTER)
-    text = name if len(name) <= most else f"…{name[1 - most :]}"
+    """Places beside a dot. A long name loses its middle: the start says the family, and the end which one."""
+    half = int(0.55 * width / _LETTER) // 2
+    text = name if len(name) <= 2 * half else f"{name[: half - 1]}…{name[-half:]}"
     # Nothing lies above and to the left of the frontier, so that corner is tried first.
     for dx, dy in ((-9, -6), (9, 14), (-10, 4), (10, 4), (9, -6), (-9, 14), (-9, -18), (9, 26)):
         yield Label(text, x, y, dx, dy, name)
