@@ -61,7 +61,7 @@ def score_coverage(
 def snake_coverage(repeats: int, trials: int) -> float:
     """A player whose mean is 30 apples, with skewed scores, half of whose variance comes from the seed."""
     dice = random.Random(1)
-    rest = {"steps": 1, "end": "wall", "late": 0, "late_causes": {}, "latency_ms": 0}
+    rest = {"steps": 1, "end": "wall", "late": 0, "late_causes": {}, "latency_ms": 0, "holds": {}}
 
     def covers() -> bool:
         seeds = {seed: dice.expovariate(1 / 15) for seed in range(100)}

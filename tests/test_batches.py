@@ -65,7 +65,7 @@ def play_together(envs, singles, boards, policy, steps):
 def restart_like(env, envs, index, infos):
     if "board" in info_of(infos, index):
         return env.reset(options={"board": infos["board"][index]})
-    env._boards._drawn = [episodes.Board(envs._episodes._boards[index].maze)]
+    env._boards._drawn = [episodes.Board.of(envs._episodes._boards[index].maze)]
     return env.reset()
 
 

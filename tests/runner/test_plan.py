@@ -166,7 +166,7 @@ def test_three_checkpoints_go_from_one_plan_and_one_cap_to_a_verdict_through_a_k
         assert sent == [{"model": name, **sampling[name]}] * len(sent)
     steps = sum(game["steps"] for run in runs for game in run["games"])
     attempts = [attempt for run in runs for attempt in read(Path(run["run"], "run.json"))["attempts"]]
-    warm_ups = sum(attempt["progress"] for attempt in attempts if attempt["outcome"] == "warm-up")
+    warm_ups = sum(attempt.get("progress", 0) for attempt in attempts if attempt["outcome"] == "warm-up")
     assert 0 <= calls() - steps - warm_ups <= 6  # only the requests that were out at the kill are sent again
     assert sum(run["summary"]["spent_usd"] for run in runs) == pytest.approx(calls() / 1000, abs=0.007)
     pairs = succeed("compare", "runs", "--json").json["pairs"]

@@ -82,7 +82,7 @@ def test_models_are_opponents_and_their_games_are_kept_from_people(cli, here, st
     assert all(ada.get(f"/{script}").text == (site.index.parent / script).read_text("utf-8") for script in scripts)
     visit = request.getfixturevalue("visit")  # only now, since its event loop would stop `run`
     for address in ("", f"{board.references[0].page}#{MAZE}"):
-        visit(f"{server.url}/{address}").get_by_text("Hidden until you have spent").wait_for()
+        visit(f"{server.url}/{address}").get_by_text("stay hidden until your ranked tries").wait_for()
     page = visit(server.url)
     page.get_by_role("link", name="Play", exact=True).click()
     page.locator(f'a[href$="{LEVEL}"]').wait_for()

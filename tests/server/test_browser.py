@@ -153,7 +153,7 @@ def test_a_game_outlasts_an_outage_and_a_reload(enter, server, visit):
     page.context.set_offline(False)
     assert server.count("entries") == 0
     page.reload()
-    expect(page.locator("#status")).to_contain_text("has now been verified")
+    expect(page.locator("#status")).to_contain_text("has now arrived. Verified and saved.")
     assert stored_inputs(server) == ["s" * 8]
     visit.problems[:] = [problem for problem in visit.problems if "ERR_INTERNET_DISCONNECTED" not in problem]
 

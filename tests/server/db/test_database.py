@@ -78,7 +78,8 @@ def test_kill_9_under_load_loses_no_acknowledged_entry(tmp_path):
                 dealt.append(deal := person.deal(LEVEL).json["deal"])
                 while (reply := person.finish(deal, tapes[number])).status == 425:
                     time.sleep(0.01)
-                acknowledged[reply.json["entry"]] = reply.json["score"]
+                if reply.status == 200:  # on a busy machine the fast clock may expire a deal
+                    acknowledged[reply.json["entry"]] = reply.json["score"]
                 if len(acknowledged) >= 200:
                     enough.set()
 

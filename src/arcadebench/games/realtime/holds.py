@@ -19,8 +19,8 @@ _LEAST_SLEEP_S = 3.0
 _HELD_TOO_OFTEN = "Its outages and rate limits held the clock too often, which could buy time to think."
 MOST_STALLS = 10  # of one request
 _DOUBLE_EVERY_S = 4.0
-# Each lane that comes back too soon costs a hold. Trying once in this time keeps those under the 1% that Snake allows.
-_LONGEST_CALM_S = 50.0
+# Going past a steady limit costs every open game a hold. Trying it this seldom keeps those under Snake's 1%.
+_CALM_S, _LONGEST_CALM_S = 50.0, 150.0
 
 
 class TimedAnswer(Answer, kw_only=True, omit_defaults=True, gc=False):
@@ -87,9 +87,9 @@ class LagWatch:
 
 
 class Lanes:
-    """A game needs a lane for its clock to run. Each rate limit closes one, and after a calm they double again.
+    """A game needs a lane for its clock to run. Each rate limit closes one, and clean answers double them again.
 
-    The calm that it takes grows each time that they came back too soon.
+    If the limit then comes back, they stop short of where it did, and go on only after a calm, which grows each time.
     """
 
     def __init__(self, most: int) -> None:
@@ -97,7 +97,8 @@ class Lanes:
         self._busy: set[int] = set()
         self._waiting: deque[asyncio.Future[int]] = deque()
         self._time = asyncio.get_running_loop().time
-        self._calm_s, self._doubles_at, self._has_doubled = _DOUBLE_EVERY_S, 0.0, False
+        self._safe, self._calm_s = most, 0.0
+        self._doubles_at, self._has_doubled = 0.0, False
 
     async def take(self) -> int:
         given: asyncio.Future[int] = asyncio.get_running_loop().create_future()
@@ -110,15 +111,20 @@ class Lanes:
         self._hand_out()
 
     def close_one(self) -> None:
+        playing = min(self.open, len(self._busy))
         if self._has_doubled:
-            self._calm_s, self._has_doubled = min(3 * self._calm_s, _LONGEST_CALM_S), False
-        self.open, self._doubles_at = max(1, min(self.open, len(self._busy)) - 1), self._time() + self._calm_s
+            self._safe, self._calm_s = 2 * playing // 3, min(self._calm_s + _CALM_S, _LONGEST_CALM_S)
+        self.open, self._has_doubled = max(1, playing - 1), False
+        self._doubles_at = self._time() + self._until_doubling_s()
 
     def count_answer(self) -> None:
         while self.open < self.most and self._time() >= self._doubles_at:
-            self.open, self._has_doubled = min(2 * self.open, self.most), True
-            self._doubles_at += _DOUBLE_EVERY_S
+            self.open = min(2 * self.open, self._safe if self.open < self._safe else self.most)
+            self._doubles_at, self._has_doubled = self._doubles_at + self._until_doubling_s(), True
             self._hand_out()
+
+    def _until_doubling_s(self) -> float:
+        return _DOUBLE_EVERY_S if self.open < self._safe else self._calm_s
 
     def _hand_out(self) -> None:
         while self._waiting and len(self._busy) < self.open:
