@@ -37,9 +37,11 @@ lint: $(INSTALLED)
 benchmarks: $(INSTALLED)
 	$(BIN)/python -m benchmarks
 
+# The rest are opt-in. This one installs Claude Code and Codex, and needs no login.
 test-clis: $(INSTALLED)
 	$(BIN)/pytest -m real_cli
 
+# This plays a real model behind llama.cpp.
 test-model: $(INSTALLED)
 	$(BIN)/pytest -m real_model -s
 
@@ -59,6 +61,7 @@ test-inspect: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet inspect-ai
 	$(BIN)/pytest tests/frameworks/test_inspect.py
 
+# This needs Firefox and geckodriver on the PATH.
 test-firefox: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet selenium
 	$(BIN)/pytest -m real_firefox

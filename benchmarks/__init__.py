@@ -1,1 +1,1 @@
-"""Speed and memory, measured outside the tests. `python -m benchmarks` prints the table in docs/benchmarks.md."""
+"""Speed and memory, measured outside the tests. docs/reference/benchmarks.md has the main figures."""

@@ -1,4 +1,4 @@
-"""Goes past the limits in docs/limits.md, each in a process of its own with its memory and time capped."""
+"""Goes past the limits in docs/reference/limits.md, each in a process of its own with capped memory and time."""
 
 import gzip
 import http.client

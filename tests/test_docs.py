@@ -1,86 +1,40 @@
-"""Runs what the docs tell a reader to copy. Blocks marked `console` need a key, a network or a person."""
+"""The docs say what the code does, and what they tell a reader to copy works."""
 
 import os
 import pkgutil
 import re
-import shlex
-import shutil
-import signal
-import socket
-import subprocess
-import sys
-from contextlib import suppress
-from pathlib import Path
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from arcadebench.cli import build_app
-from tests import few_references
+from tests.manual import PAGES, follow, needs_torch, script_of, tables, text_of
 from tests.mocks import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The same commands, at a size that takes seconds.
-SHORTENED = {
-    "--parallel 100": "--games 2 --clock paused",
-    "--games 10 --out runs/greedy": "--games 2 --out runs/greedy",
-    "--games 20": "--games 3",
-    "--games 5 --clock fast": "--games 2 --clock fast",
-    "baseline/greedy --out": "baseline/greedy --games 2 --out",
-    "run micromouse http://localhost:8788\n": "run micromouse --games 1 http://localhost:8788\n",
-    "arcadebench site": f"python -P {shlex.quote(few_references.__file__)} site",
-    "--out runs/public": "--out runs/public --games 5",
-    "--out runs/private": "--out runs/private --games 5",
-}
+COMMANDS = ROOT / "docs/reference/commands.md"
 
 
-def text_of(page):
-    return page.read_text(encoding="utf-8")
-
-
-def blocks(page, kinds):
-    return re.findall(rf"^```({kinds})\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
-
-
-def replaced(text, changes):
-    return re.sub("|".join(map(re.escape, changes)), lambda found: changes[found[0]], text)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return str(probe.getsockname()[1])
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="the blocks are for a POSIX shell")
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if script_of(page) and not needs_torch(page)], ids=name_of)
 def test_the_documented_commands_work(page, here, request):
-    if page.name == "plugins.md":
+    if "guess" in script_of(page):
         request.getfixturevalue("guess")
-    script = "".join(
-        code if kind == "sh" else f"python - <<'END'\n{code}END\n" for kind, code in blocks(page, "sh|python")
-    )
-    (here / "script.sh").write_text(replaced(script, SHORTENED), encoding="utf-8")
-    shutil.copytree(ROOT / "examples", here / "examples")
-    ports = {"8787": free_port(), "8788": free_port(), "8789": free_port()}
-    for file in (here / "script.sh", *here.glob("examples/*.py")):
-        file.write_text(replaced(text_of(file), ports), encoding="utf-8")
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    with (here / "log").open("w") as log:
-        shell = subprocess.Popen(
-            ["bash", "-ex", "script.sh"], stdout=log, stderr=log, env=environment, start_new_session=True
-        )
-        try:
-            assert shell.wait(timeout=240) == 0, text_of(here / "log")[-3000:]
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(shell.pid, signal.SIGKILL)
+    if "people freeze" in script_of(page):  # somebody must have raced
+        (here / "people-data").mkdir()
+        with closing(sqlite3.connect(here / "people-data/people.sqlite")) as database:
+            database.executescript(text_of(ROOT / "tests/formats/v3/scripted-people.sql"))
+    follow(page, here)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     broken = []
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+    for target, anchor in re.findall(r'(?:]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', text_of(page)):
         path = page.parent / target if target else page
         headings = re.findall(r"^#+ (.*)", text_of(path), re.MULTILINE) if anchor and path.is_file() else []
         anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -89,23 +43,22 @@ def test_links_lead_somewhere(page):
     assert broken == []
 
 
-def test_the_reference_lists_every_command_and_option_of_run(succeed):
-    reference = text_of(ROOT / "docs/reference.md")
-    app = build_app()
-    names = [command.name or command.callback.__name__ for command in app.registered_commands]
-    names += [group.name for group in app.registered_groups]
-    assert [name for name in names if f"| `{name} " not in reference] == []
-    flags = re.findall(r"--[a-z-]+", succeed("run", "--help").out)
-    assert "run" in names and "--games" in flags
-    assert [flag for flag in flags if flag not in reference] == []
+def test_the_pages_that_the_product_names_are_there():
+    sources = [path for kind in ("py", "html") for path in (ROOT / "src").rglob(f"*.{kind}")]
+    named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", text_of(path))}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_tables_of_commands_and_options_are_the_codes():
+    assert [table for table in tables() if f"\n\n{table}\n\n" not in text_of(COMMANDS)] == []
 
 
 def test_the_reference_lists_every_json_key_of_a_run(succeed):
-    reference = text_of(ROOT / "docs/reference.md")
     for game, player in (("snake", "baseline/greedy"), ("micromouse", "baseline/bot")):
         run = succeed("run", game, player, "--games", 1, "--json").json
-        keys = [key.removesuffix("_interval") for key in (*run["games"][0], *run["summary"])]
-        assert [key for key in keys if f"`{key}`" not in reference] == []
+        (row,) = succeed("board", game, "--json").json["rows"]
+        keys = [key.removesuffix("_interval") for key in (*run, *run["games"][0], *run["summary"], *row)]
+        assert [key for key in keys if f"`{key}`" not in text_of(COMMANDS)] == []
 
 
 LIMITS = {
@@ -113,6 +66,8 @@ LIMITS = {
     "runner.plan.MAX_PLAN_BYTES": "A plan",
     "runner.plan.MAX_PLAYERS": "A plan",
     "contract.records.MAX_REPEATS": "`--repeats`",
+    "contract.records.MAX_INSTRUCTION_BYTES": "`--instructions`",
+    "contract.records.MAX_HISTORY": "`--history`",
     "options.MAX_PARALLEL": "`--parallel`",
     "options.MOST_MAX_TOKENS": "`--max-tokens`",
     "players.programs.claude_code.MOST_OUTPUT_TOKENS": "`--max-tokens`",
@@ -153,5 +108,5 @@ LIMITS = {
 @pytest.mark.parametrize(("constant", "row"), LIMITS.items())
 def test_the_table_of_limits_holds_the_real_ones(constant, row):
     value = pkgutil.resolve_name(f"arcadebench.{constant}")
-    (line,) = (line for line in text_of(ROOT / "docs/limits.md").splitlines() if line.startswith(f"| {row}"))
+    (line,) = (line for line in text_of(ROOT / "docs/reference/limits.md").splitlines() if line.startswith(f"| {row}"))
     assert f" {value:,}" in line or f" {value / 1e6:g} MB" in line

@@ -114,7 +114,9 @@ class Program(Player):
         if output.status == supervisor.CANNOT_START or re.search(
             r"unknown option|unexpected arg|loading config", complaint
         ):
-            return Fatal(f"{said}. Check that it runs, and that its version is one that docs/models.md names.")
+            return Fatal(
+                f"{said}. Check that it runs, and that its version is one that docs/reference/models.md names."
+            )
         return Transient(said)
 
     def tool_failure(self, what: str, tools: object) -> Fatal:

@@ -179,11 +179,10 @@ def test_a_request_is_short_puts_the_unchanging_part_first_and_its_map_reads_bac
     assert len(first.system + first.prompt) < 5800
 
 
-def test_the_docs_print_a_whole_request():
+def test_the_docs_print_a_real_prompt():
     turns = Rulebook().start(load_set()[0])
     turns.take(Answer(text="Off we go.\nt=0.5 throttle=1\nt=0.6 throttle=1"))
-    page = " ".join((ROOT / "docs/micromouse.md").read_text(encoding="utf-8").split())
-    assert all(" ".join(text.split()) in page for text in Rulebook().request(turns).body().values())
+    assert Rulebook().request(turns).prompt in (ROOT / "docs/reference/micromouse.md").read_text(encoding="utf-8")
 
 
 def test_the_prompt_version_is_pinned():
