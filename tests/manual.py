@@ -33,6 +33,8 @@ SHORTENED = {
     "--max-cost 10": "--max-cost 10 --games 2 --prices mock.json",
     "--max-cost 2": "--max-cost 2 --prices mock.json",
     "--prices prices.json": "--prices prices.json --games 1",
+    "--clock wall": "--latency 1",
+    "site runs --out": "site runs/hosted --out",
     "games = 20": "games = 2",
     "repeats = 2": 'repeats = 2\ngames = 1\nprices = "mock.json"',
     "--games 40": "--games 1",

@@ -40,7 +40,7 @@ def test_instructions_reach_the_model_unchanged_and_need_no_file_afterwards(game
 
 
 def test_a_file_saved_another_way_is_the_same_run(server):
-    saved = ADVICE.encode(), b"\xef\xbb\xbf" + ADVICE.replace("\n", "\r\n").encode() + b"\r\n"
+    saved = ADVICE.encode(), b"\xef\xbb\xbf" + ADVICE.replace("\n", "\r\n").encode() + b"\r\n  \r\n"
     first, second = (server.run("snake", *PAUSED, *advice(content), out=None).json for content in saved)
     assert first["run"] == second["run"] != server.run("snake", *PAUSED, out=None).json["run"]
     assert second["summary"]["reused"] == 1

@@ -30,7 +30,7 @@ _SPENT = Column("spent_usd", "Spent", dollars, approximate="spent_approximate")
 
 def print_leaderboard(title: str, rows: Sequence[Row], *, details: bool) -> None:
     for suite, together in split_leaderboards(rows):
-        table = leaderboard_table(f"{title}, {suite} suite" if suite else title, together, details=details)
+        table = leaderboard_table(title, together, suite, details=details)
         say(f"{table.title}\n")
         _print_with_remarks(table.headings, table.rows, left=(1,), wide=details)
         if details:

@@ -85,7 +85,7 @@ def board(
         sys.stdout.buffer.write(leaderboard_csv(rows).encode())
     elif rows and (markdown or latex):
         for suite, together in split_leaderboards(rows):
-            table = leaderboard_table(f"{title}, {suite} suite" if suite else title, together, details=details)
+            table = leaderboard_table(title, together, suite, details=details)
             sys.stdout.buffer.write(f"{(as_latex if latex else as_markdown)(table)}\n\n".encode())
     else:
         if rows:

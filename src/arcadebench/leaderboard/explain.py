@@ -94,7 +94,7 @@ def report_on(games: Iterable[Played], explanation: Callable[[Played], Explanati
 
 
 def explain_run(path: Path) -> tuple[Run, Report]:
-    """`path` is a run's folder a single recording, or an open game's journal."""
+    """`path` is a run's folder, a single recording, or an open game's journal."""
     explanations: dict[Path, Explanation] = {}
     confidences: list[tuple[float, bool]] = []
 

@@ -24,9 +24,9 @@ _LATEX = {
 }
 
 
-def leaderboard_table(title: str, rows: Sequence[Row], *, details: bool = False) -> Table:
+def leaderboard_table(title: str, rows: Sequence[Row], suite: str = "", *, details: bool = False) -> Table:
     """The last cell of a row holds its remarks."""
-    scorer = rows[0].run.scorer
+    title, scorer = f"{title}, {suite} suite" if suite else title, rows[0].run.scorer
     columns = telling(scorer.columns(), [row.summary for row in rows], details=details)
     cells = [
         [row.rank or "-", row.name, *(column.text(row.summary) for column in columns), _remarks(row, details=details)]

@@ -96,9 +96,8 @@ class ChatApi(ApiPlayer):
             answer, response = await self.request(shaped)
         except Failure as failure:
             sent, complaint = self._can_give_way(shaped, insists_on_stream), failure.complaint
-            if isinstance(failure, RateLimited) and "(TPM)" in str(
-                failure
-            ):  # OpenAI counts the limit as if it were used
+            # OpenAI counts the token limit against a rate limit, as if all of it were used.
+            if isinstance(failure, RateLimited) and "(TPM)" in str(failure):
                 sent, complaint = sent & {"default limit"}, str(failure)
             if way := forms.way_for(complaint, sent):
                 raise self._give_way(way.key, way.value, str(failure)).billing(failure.paid) from None

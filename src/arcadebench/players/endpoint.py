@@ -35,15 +35,12 @@ class Endpoint(HttpPlayer):
         return read_answer(self.spec, question, response.document)
 
     async def reply(self, prompt: Prompt) -> Answer:
-        return read_answer(
-            self.spec, prompt, (await self.connection.post(prompt.body(), headers=_which_call())).document
-        )
+        response = await self.connection.post(prompt.body(), headers=_which_call())
+        return read_answer(self.spec, prompt, response.document)
 
 
 def _which_call() -> dict[str, str]:
     call = OPEN_CALL.get(OpenCall())
-    return (
-        {"Arcadebench-Game": call.game, "Arcadebench-Turn": str(call.turn)}
-        if call.game
-        else {"Arcadebench-Warmup": "1"}
-    )
+    if not call.game:
+        return {"Arcadebench-Warmup": "1"}
+    return {"Arcadebench-Game": call.game, "Arcadebench-Turn": str(call.turn)}

@@ -4,11 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from arcadebench.contract.player import (
-    Answer,
-    Fatal,
-    Request,
-)
+from arcadebench.contract.player import Answer, Fatal, Request
 from arcadebench.contract.referee import RefereeContext
 from arcadebench.runner.budget import Meter
 from arcadebench.runner.held import HeldShare

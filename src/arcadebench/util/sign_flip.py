@@ -31,13 +31,8 @@ def sign_flip(differences: Sequence[float]) -> Difference:
     """Under six differences no outcome is rare enough, so there is no interval."""
     scale = _whole_scale(differences) if len(differences) > MOST_LISTED else None
     whole = [round(value * (scale or 0)) for value in differences]
-    sums, sizes, chances = (
-        _counted(whole, scale)
-        if scale
-        else _listed(differences)
-        if len(differences) <= MOST_LISTED
-        else _drawn(differences)
-    )
+    subsets = _listed if len(differences) <= MOST_LISTED else _drawn
+    sums, sizes, chances = _counted(whole, scale) if scale else subsets(differences)
     is_flipped = sizes > 0
     unflipped = chances[~is_flipped].sum()
     means, chances = np.round(sums[is_flipped] / sizes[is_flipped], 10), chances[is_flipped]

@@ -151,11 +151,8 @@ def _rates(where: str, entry: Any) -> Rates:
 
 Tariff = Callable[[Tokens], float]
 Tier = tuple[tuple[str, str], ...]
-_TIER_FIELDS = {
-    "service_tier": "service_tier",
-    "serviceTier": "service_tier",
-    "speed": "speed",
-}  # as genai-prices has them
+# From a usage's field to its name in genai-prices.
+_TIER_FIELDS = {"service_tier": "service_tier", "serviceTier": "service_tier", "speed": "speed"}
 _SNAPSHOT_SUFFIX = re.compile(r"[-@]\d{3}[\d-]*")
 
 
