@@ -27,14 +27,14 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").r
 # The same commands, at a size that takes seconds.
 SHORTENED = {
     "--parallel 100": "--games 2 --clock paused",
-    "--parallel 34": "--clock paused --parallel 34",
+    "--parallel 25": "--clock paused --parallel 25",
     "paused --name Mine": "paused --games 2 --name Mine",
     "--name Example": "--games 1",
     "--max-cost 10": "--max-cost 10 --games 2 --prices mock.json",
     "--max-cost 2": "--max-cost 2 --prices mock.json",
     "--prices prices.json": "--prices prices.json --games 1",
     "--clock wall": "--latency 1",
-    "site runs --out": "site runs/hosted --out",
+    "markdown\narcadebench site": "markdown\narcadebench site runs/hosted",
     "games = 20": "games = 2",
     "repeats = 2": 'repeats = 2\ngames = 1\nprices = "mock.json"',
     "--games 40": "--games 1",

@@ -29,7 +29,7 @@ def test_everything_fits_in_100_columns_and_details_bring_back_the_rest(played, 
     for command in (board, run):
         brief, whole = succeed(*command).out, succeed(*command, "--details").out
         assert brief.count("The score is speed") == 1 and "Beat the median" not in whole
-        assert all(heading in whole and heading not in brief for heading in ("Cost per run", "Wall hits"))
+        assert all(heading in whole and heading not in brief for heading in ("Cost per maze", "Wall hits"))
     assert re.match(r"\s*Score\b|\s*Player\s+(the bot|Score)", succeed(*run).out)
     assert "Held" not in succeed("board", "snake").out and "Held" in succeed("board", "snake", "--details").out
 

@@ -115,7 +115,7 @@ def test_each_provider_gets_history_as_earlier_messages(spec, server):
 def test_the_estimate_counts_instructions_and_history(server):
     plain, instructed, remembering = (
         server.run("micromouse", "--estimate", *more).json["estimates"][0]["input_tokens"]
-        for more in ((), advice(b"word " * 800), ("--history", 4))
+        for more in ((), advice(b"word." * 800), ("--history", 4))
     )
     assert instructed - plain == 1000 and remembering > plain + 4 * 100
 
@@ -149,8 +149,16 @@ def test_one_plan_plays_each_change_and_compare_names_it(server, succeed):
     pairs = succeed("compare", "runs", "--json").json["pairs"]
     alone = {name: pair for pair in pairs for name in pair["differences"] if len(pair["differences"]) == 1}
     assert alone.keys() == {"instructions", "history", "hints"} and len(pairs) == 6
+    assert [pair for pair in pairs if pair["across_modes"]] == [alone["hints"]]
+    assert all("(plain)" in alone[change]["first"] for change in ("instructions", "history"))
     assert list(alone["hints"]["across_modes"][0]["loses"]) == ["no hints"]
     assert "Lost to no hints" in succeed("board", "snake", *PAUSED, "--hints", "none").out
+
+
+def test_a_new_run_names_a_paid_one_from_which_one_option_sets_it_apart(server):
+    assert "starts a new run" not in server.run("snake", *PAUSED, out=None).err
+    assert "--history is 0 there and 2 here" in server.run("snake", *PAUSED, "--history", 2, out=None).err
+    assert "starts a new run" not in server.run("snake", *PAUSED, "--history", 2, "--games", 2, out=None).err
 
 
 def test_a_paused_run_of_one_game_at_a_time_warms_up_once_and_never_on_resuming(server):

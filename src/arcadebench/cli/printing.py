@@ -123,7 +123,7 @@ def _print_comparison(pair: Comparison, unit: str, *, in_full: bool) -> None:
     if pair.p_value is not None:
         chance = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
         say(f"Of {count(pair.boards, 'board')} it won {pair.wins}, lost {pair.losses} and tied {pair.ties} ({chance}).")
-    for line in (pair.verdict, *(f"Caution: {caution}" for caution in pair.cautions)):
+    for line in (pair.verdict, *(f"Note: {caution}" for caution in pair.cautions)):
         say_wrapped(excerpt(line, 500))
     print_game_table(modes_table(pair.across_modes))
     if pair.largest and in_full:
@@ -176,7 +176,8 @@ def print_estimates(estimates: Sequence[Estimate]) -> None:
         "The range is at list price, from short games and answers to the longest with long reasoning and no cache."
     )
     for each in filter(lambda each: each.games and each.likely_usd is not None, estimates):
-        basis = count(each.earlier_games, "earlier game") + " of its own" if each.earlier_games else "typical lengths"
+        own = count(each.earlier_games, "earlier game") + " of its own"
+        basis = own if each.earlier_games else "typical lengths, whatever its effort"
         say_wrapped(f"The likely cost of {each.name} is from {basis}.")
     if total_range(estimates) is None:
         say("Where the cost is n/a, no price is known: give one with --prices.")

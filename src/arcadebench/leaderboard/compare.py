@@ -57,11 +57,16 @@ class Comparison:
 def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
     """Sorts the runs of a folder into those of one game, version of the rules, leaderboard and suite."""
     groups: dict[tuple[object, ...], list[Run]] = {}
-    for run in sorted(distinct_runs(runs), key=lambda run: (run.game.order, run.name)):
+    for run in sorted(distinct_runs(runs), key=lambda run: (run.game.order, _added(run), run.name)):
         if run.played:
             key = run.game, run.identity.rules_version, run.mode.family, run.identity.suite
             groups.setdefault(key, []).append(run)
     return list(groups.values())
+
+
+def _added(run: Run) -> tuple[str, int]:
+    """To the benchmark's requests. A plain run sorts first."""
+    return run.identity.instructions or "", run.identity.history
 
 
 def groups_across_modes(runs: Sequence[Run]) -> list[list[Run]]:
@@ -176,6 +181,8 @@ def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
         for run, name, results in zip((first, second), names, (ones, others), strict=True)
         if paired and measured.interval and not run.identity.reference and (caution := run.scorer.caution(results))
     ]
+    is_one_model = first.name == second.name or first.mode.family != second.mode.family
+    shows_a_loss = is_one_model and _added(first) == _added(second)
     return Comparison(
         first=names[0],
         second=names[1],
@@ -198,11 +205,7 @@ def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
         differences=_differences(first, second),
         across_modes=[
             {"name": first.name if first.name == second.name else " and ".join(names), **row}
-            for row in (
-                across_modes([first, second])
-                if first.name == second.name or first.mode.family != second.mode.family
-                else ()
-            )
+            for row in (across_modes([first, second]) if shows_a_loss else ())
         ],
     )
 

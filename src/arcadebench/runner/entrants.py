@@ -22,7 +22,7 @@ from arcadebench.options.extra_body import unread_wrapper
 from arcadebench.options.instructions import read_instructions
 from arcadebench.players.python.player import Function
 from arcadebench.players.registry import make_player
-from arcadebench.runner.folders import Place, find_stored
+from arcadebench.runner.folders import Place, find_stored, nearly_the_same
 from arcadebench.store.manifest import checked_name
 from arcadebench.util.text import count, flag
 
@@ -111,6 +111,8 @@ def _notices(entrant: Entrant, planned: PlannedRun) -> Iterator[str]:
     options, boards = planned.options, len(planned.boards)
     if planned.folder != entrant.place.of(planned.identity):
         yield f"Found this run in {planned.folder}. To start another, use --fresh or another --name."
+    if not (planned.is_stored or options.fresh or entrant.source or entrant.place.is_chosen):
+        yield from nearly_the_same(planned.identity, planned.folder.parent)
     is_short = (options.games or 0) > boards
     if "seed" in options.game and (is_short or (entrant.source and planned.identity.adapted)):
         yield f"This plays {count(boards, 'board')}, since `seed` picks the board. {SAMPLING_SEED}"

@@ -10,7 +10,15 @@ from msgspec.structs import replace
 
 from arcadebench.contract.records import Identity, Spend
 from arcadebench.errors import BadInput
-from arcadebench.store.manifest import MANIFEST, Manifest, default_folder, earlier_identities, holds_play, read_manifest
+from arcadebench.store.manifest import (
+    MANIFEST,
+    Manifest,
+    default_folder,
+    differences,
+    earlier_identities,
+    holds_play,
+    read_manifest,
+)
 from arcadebench.util.text import count, dollars
 
 _MOVED_ASIDE = re.compile(r"-old-\d+$")
@@ -69,6 +77,16 @@ def find_stored(
             if is_free and holds_play(folder, manifest) and not is_anothers(manifest):
                 return manifest.identity, folder
     return None
+
+
+def nearly_the_same(wanted: Identity, parent: Path) -> list[str]:
+    """A notice, if this player has a paid run that differs in one thing, which may be a slip of typing."""
+    return [
+        f"This starts a new run, and its cap from zero. It differs from {folder}: {differing[0]}."
+        for folder, manifest in runs_in(parent)
+        if manifest.spend.known_usd and manifest.identity.player == wanted.player
+        if len(differing := differences(manifest.identity, wanted)) == 1
+    ][:1]
 
 
 def paid_runs_beside(parents: Collection[Path], ours: Collection[Path]) -> str | None:

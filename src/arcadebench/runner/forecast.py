@@ -24,10 +24,12 @@ class Forecast:
             [*((min(length, 1), False) for length in finished), *((min(length, 1), True) for length in under_way)]
         )
         self._ends, self._lasting = [0.0], [1.0]  # from each length on, the chance that a game is still going
+        # A few early endings among many open games say little, even if no open game has come as far yet.
+        fewest = sum(1 if is_open else -1 for _, is_open in games)
         for before, (length, is_open) in enumerate(games):
             if not is_open:
                 self._ends.append(length)
-                self._lasting.append(self._lasting[-1] * (1 - 1 / (len(games) - before)))
+                self._lasting.append(self._lasting[-1] * (1 - 1 / max(len(games) - before, fewest)))
         self._ends.append(1.0)
         self._area_from = [0.0] * len(self._ends)
         for place in reversed(range(len(self._lasting))):

@@ -43,8 +43,8 @@ class SiteRow:
     @property
     def label(self) -> str:
         """One model may have a row for each reasoning effort."""
-        effort = self.row.run.identity.effort
-        return f"{self.row.name} ({effort})" if effort else self.row.name
+        name, effort = self.row.name, self.row.run.identity.effort
+        return f"{name} ({effort})" if effort and effort not in re.findall(r"\w+", name.lower()) else name
 
     @property
     def page(self) -> str:

@@ -47,7 +47,7 @@ class MousePages(Pages[Track, MouseReplay]):
     web = Path(__file__).with_name("web")
     accent = "orange"
     trade_offs = MappingProxyType(
-        {"cost_per_game_usd": "Cost per run, in dollars", "seconds_per_reply": "Seconds per reply"}
+        {"cost_per_game_usd": "Cost per maze, in dollars", "seconds_per_reply": "Seconds per reply"}
     )
     compared_within = MappingProxyType({"seconds_per_reply": "route"})
     more_pages = MappingProxyType({"mazes.html": "Mazes"})

@@ -135,7 +135,7 @@ class MouseScorer(Scorer[MouseResult]):
             Column("unreadable_share", "Unreadable", "{:.0%}".format, lower_is_better=True, blank_at_zero=True),
             Column(
                 "cost_per_game_usd",
-                "Cost per run",
+                "Cost per maze",
                 dollars,
                 approximate="cost_approximate",
                 lower_is_better=True,
@@ -177,7 +177,7 @@ class MouseScorer(Scorer[MouseResult]):
             "were reached, and can tell strong drivers apart.",
             "Campaign is the mean of the four campaign tiers, against the bot. Brackets hold 95% intervals.",
             "Unreadable is the share of replies in which no segment could be read.",
-            "Wall hits, replies and cost are for each run of a maze. Seconds compare only within one kind of access.",
+            "Wall hits, replies and cost are means for one maze. Seconds compare only within one kind of access.",
         )
 
     def details(self, results: Sequence[MouseResult]) -> Table:

@@ -26,7 +26,8 @@ _MANY_STEPS = 5
 _MANY_SHARE = 0.05
 _ADVICE = {
     "timeout": f"the answer took longer than the {TICK_MS} ms step (timeouts). "
-    "Try a lower --parallel, a nearer server, or --clock paused to measure the decisions alone.",
+    "Try a lower --parallel (a third fewer games often does), a nearer server, "
+    "or --clock paused to measure the decisions alone.",
     "invalid": "the answer was invalid, such as: {example}\nThe choice must be one of the three directions offered.",
     "error": "of errors, such as: {example}\nLook at the server's log.",
 }

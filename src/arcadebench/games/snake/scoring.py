@@ -89,7 +89,8 @@ class SnakeScorer(Scorer[SnakeResult]):
         for end, games in Counter(result.end for result in results).most_common():
             summary = self.summarize([result for result in results if result.end == end])
             late = ", ".join(f"{steps} {cause}" for cause, steps in summary["late_causes"].items())
-            rows.append([end, str(games), f"{summary['mean']:.1f}", f"{summary['mean_steps']:.0f}", late or "0"])
+            name = "survived" if end == "steps" else end
+            rows.append([name, str(games), f"{summary['mean']:.1f}", f"{summary['mean_steps']:.0f}", late or "0"])
         return Table("How the games ended", ["End", "Games", "Apples", "Steps", "Late steps"], rows)
 
     def counted(self, results: Sequence[SnakeResult]) -> Sequence[SnakeResult]:
