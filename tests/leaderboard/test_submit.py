@@ -12,6 +12,7 @@ from arcadebench.leaderboard import submission_rules
 from tests.mocks import crash, editing, read, recordings
 from tests.simulated import Scripted, simulate
 
+pytestmark = pytest.mark.slow
 ENTRY = Path("leaderboard/self-reported/snake-one")
 
 
@@ -179,7 +180,6 @@ def test_published_names_that_look_alike_by_chance_stay_and_are_marked(short_run
 
 @pytest.mark.parametrize("limit", ["MAX_ENTRY_BYTES", "MAX_FILE_BYTES"])
 @pytest.mark.parametrize("in_reply", [False, True])
-@pytest.mark.slow
 def test_long_reasoning_is_shortened_until_the_entry_fits(short_runs, succeed, monkeypatch, limit, in_reply):
     def script(body, call):
         thought, move = random.Random(call).randbytes(4000).hex(), "t=0.5 throttle=1\nt=0.5"
@@ -212,7 +212,6 @@ def test_what_file_managers_leave_behind_gets_no_run_refused(short_runs, cli, su
 
 
 @pytest.mark.parametrize("trained", [True, False])
-@pytest.mark.slow
 def test_a_trained_model_is_marked_everywhere(trained, played, succeed, few_references):
     succeed("submit", played, "--name", "One", "--by", "Tests", *["--trained"] * trained)
     succeed("site", "--out", "site")

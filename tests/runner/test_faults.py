@@ -18,6 +18,7 @@ from tests.players.apis import Raw, completion, completion_chunks, events
 from tests.runner.billing import CALL_USD, USAGE, as_asked, broken_off, error, played, text_of
 from tests.simulated import Scripted, simulate
 
+pytestmark = pytest.mark.slow
 MODES = {
     "paused snake": ("snake", "--clock", "paused"),
     "fast snake": ("snake", "--clock", "fast"),
@@ -235,7 +236,6 @@ def test_a_stream_that_breaks_off_is_charged_for_what_it_wrote(server):
     assert spent == pytest.approx(server.ledger_usd + (1000 - 20) * 10 / 1e6, rel=0.01)
 
 
-@pytest.mark.slow
 def test_a_request_that_timed_out_is_charged_for_as_long_as_it_ran(server):
     server.fault = lambda _, number: time.sleep(2 if number == 2 else 0.15)
     summary = server.run("micromouse", "--timeout", 1.5).json["summary"]

@@ -24,6 +24,8 @@ from tests.mocks import crash, editing, recordings
 from tests.simulated import Scripted, simulate
 from tests.site.pages import files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def replayed(here, own_cache, few_references, monkeypatch):

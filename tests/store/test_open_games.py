@@ -12,6 +12,8 @@ from tests.mocks import greedy, recordings
 from tests.players.asking import corridor
 from tests.simulated import Listener, Scripted, simulate
 
+pytestmark = pytest.mark.slow
+
 
 def priced():
     def script(body, _):

@@ -18,6 +18,7 @@ from tests.players.apis import ANTHROPIC_USAGE
 from tests.players.asking import COST_AT_RATES, PROMPT, choose, opened, reply
 from tests.players.fake_programs import CODEX_USAGE, claude_result, claude_says, codex_failure, codex_item, codex_turn
 
+pytestmark = pytest.mark.slow
 CLAUDE, CODEX = "claude-code:opus", "codex:gpt-6.2-sol"
 UP = '{"choice": "up"}'
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it looks for processes with ps")
@@ -240,7 +241,6 @@ async def test_a_cancelled_call_ends_its_processes(claude):
 
 @posix_only
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
-@pytest.mark.slow
 def test_no_process_or_folder_outlives_the_run(claude, tmp_path, name, status):
     claude.prints(hang=True, linger=True)
     command = [sys.executable, "-m", "arcadebench", "run", "snake", CLAUDE]
