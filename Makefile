@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
+WITH_HF := .venv/with-hf
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4
 
 # Without bytecode, every process that a test starts would compile its imports again.
@@ -24,8 +25,11 @@ test: $(INSTALLED)
 test-slow: $(INSTALLED)
 	$(PYTEST) --dist worksteal -m "slow and not real_cli and not real_model and not real_firefox"
 
-test-hf: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --editable ".[hf]"
+$(WITH_HF): $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[hf]"
+	touch $@
+
+test-hf: $(WITH_HF)
 	$(PYTEST) --dist worksteal tests/hf
 
 lint: $(INSTALLED)

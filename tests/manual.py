@@ -27,7 +27,9 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").r
 # The same commands, at a size that takes seconds.
 SHORTENED = {
     "--parallel 100": "--games 2 --clock paused",
-    "--parallel 25": "--clock paused --parallel 25",
+    "L6-v2 --games 5": "L6-v2 --games 1",
+    "check --games 10": "check --games 1",
+    "hf:tuned --parallel 25": "python:quitter.py:up --clock paused --parallel 25",  # `submit` needs all 100 games
     "paused --name Mine": "paused --games 2 --name Mine",
     "--name Example": "--games 1",
     "--max-cost 10": "--max-cost 10 --games 2 --prices mock.json",
@@ -86,6 +88,7 @@ def follow(page, folder):
         shutil.copytree(ROOT / name, folder / name)
     rates = {"input_per_million": 1, "output_per_million": 1}  # list prices never apply to a mock's address
     (folder / "mock.json").write_text(json.dumps(dict.fromkeys(PROVIDERS.values(), rates)))
+    (folder / "quitter.py").write_text("def up(request): return 'up'")
     with MockApi() as api, (folder / "log").open("w") as log:
         api.answers(_any_model)
         ports = {"8787": _free_port(), "8788": _free_port(), "8789": _free_port(), "11434": str(api.server_port)}

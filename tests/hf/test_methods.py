@@ -19,7 +19,7 @@ def loaded(folder, **writing):
 def job(question, *, alone=False):
     request = as_prompt(question)
     options = question.options.values() if alone else map(as_reply, question.options)
-    return Job(b"", request.system, request.prompt, list(options))
+    return Job(b"", request.system, request.prompt, options=list(options))
 
 
 def passes(method):
@@ -99,7 +99,9 @@ def test_a_template_that_takes_no_system_message_still_gets_its_text(on_system, 
     )
     template = template.replace("HERE", on_system)
     method = loaded(tiny.save(tmp_path, "LlamaForCausalLM", template))
-    assert method.request_text("Rules.", "Board.") == "[Rules.\n\nBoard.]"
+    assert method.request_text(Job(b"", "Rules.", "Board.")) == "[Rules.\n\nBoard.]"
+    remembering = method.request_text(Job(b"", "Rules.", "Now.", [("Before.", "Up.")]))
+    assert remembering == "[Rules.\n\nBefore.][Up.][Now.]"
 
 
 def test_a_request_may_fill_the_positions_but_not_pass_them(tmp_path):

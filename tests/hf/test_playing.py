@@ -42,7 +42,8 @@ def test_a_real_reranker_plays_on_the_wall_clock_and_verifies(succeed):
     (row,) = succeed("board", "snake", "--json").json["rows"]
     name, revision = row["model"].split("@")
     assert (name, len(revision), row["method"]) == (RERANKER, 12, "option scores v1") and "CPU" in row["hardware"]
-    assert all(part in succeed("board", "snake").out for part in (row["model"], row["method"], row["hardware"]))
+    details = succeed("board", "snake", "--details").out
+    assert all(part in details for part in (row["model"], row["method"], row["hardware"]))
     again = succeed("run", "snake", f"hf:https://huggingface.co/{RERANKER}", "--games", 2, "--json").json
     assert again["summary"]["reused"] == 2
 

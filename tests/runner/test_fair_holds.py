@@ -15,7 +15,7 @@ from tests.players.asking import corridor
 from tests.runner.billing import as_asked, error, text_of
 from tests.simulated import Scripted, simulate
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("here")]
 CIRCLING = "t=6 throttle=0.3 steer=1"
 
 
@@ -41,7 +41,6 @@ def test_an_outage_of_a_minute_costs_no_rank_with_every_game_open(game, games, s
     assert outcome.stop is None and run.summary["held_share"] > run.scorer.most_held and not held_too_often()
 
 
-@pytest.mark.slow
 def test_an_outage_costs_no_rank_through_a_socket(server):
     ends = []
 
@@ -62,7 +61,6 @@ def test_games_come_back_within_a_minute_of_a_rate_limit():
     assert asking[0] >= 13 and asking[1] <= 2 and asking[2] >= 12
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("refusal", [error(429, {"Retry-After": 601}), error(401)])
 def test_a_server_that_refuses_and_thinks_has_every_request_held(server, refusal):
     known = set()
@@ -106,7 +104,6 @@ def test_a_paid_run_that_its_holds_would_keep_from_a_rank_stops(cost, options, s
     assert ("--insist" in str(outcome.stop), len(outcome.runs[0].games) < 50) == (stops, stops)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("in_a_task", [False, True])
 def test_an_async_function_that_blocks_the_loop_is_charged_its_time(in_a_task):
     known = set()

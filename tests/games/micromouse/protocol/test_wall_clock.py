@@ -11,7 +11,7 @@ from arcadebench.contract.player import Answer, Fatal, RateLimited, Transient
 from tests.mocks import editing, example, recordings
 from tests.simulated import Listener, Scripted, freeze, simulate
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("here")]
 QUEUEING = "t=1 throttle=0.3 steer=1\nlook\nt=2 throttle=0.3 steer=1"
 STOPPING = "t=3 throttle=0.3 steer=1"
 TINY = "o---o---o---o\n| S       G |\no---o---o---o\n"
