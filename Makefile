@@ -22,9 +22,8 @@ $(INSTALLED): pyproject.toml
 test: $(INSTALLED)
 	$(PYTEST) --dist loadfile -m "not slow and not real_cli and not real_model and not real_firefox"
 
-# These spend half their time waiting, so two cores can take three.
 test-slow: $(INSTALLED)
-	$(PYTEST) -n 3 --dist worksteal -m "slow and not real_cli and not real_model and not real_firefox"
+	$(PYTEST) --dist worksteal -m "slow and not real_cli and not real_model and not real_firefox"
 
 $(WITH_HF): $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[hf]"

@@ -38,7 +38,9 @@ def agrees_with_plain(folder, source):
 def test_a_real_reranker_plays_on_the_wall_clock_and_verifies(succeed):
     run = succeed("run", "snake", f"hf:{RERANKER}", "--games", 2, "--json").json
     assert succeed("verify", "--json").json["games"] == 2
-    assert run["summary"]["late_share"] < 0.5 and agrees_with_plain(run["run"], RERANKER)
+    assert run["summary"]["late_causes"].keys() <= {"timeout"}  # how many depends on the machine's load
+    succeed("run", "snake", f"hf:{RERANKER}", "--games", 1, "--clock", "paused", "--out", "paused")
+    assert agrees_with_plain("paused", RERANKER)
     (row,) = succeed("board", "snake", "--json").json["rows"]
     name, revision = row["model"].split("@")
     assert (name, len(revision), row["method"]) == (RERANKER, 12, "option scores v1") and "CPU" in row["hardware"]
