@@ -45,4 +45,4 @@ def _play_watched(player: str) -> tuple[list[dict], int]:
                 seen.update(page.locator("[data-slot=progress]").first.all_inner_texts())
                 page.wait_for_timeout(1000)
             out.seek(0)
-            return json.load(out)["games"], len(seen)
+            return json.load(out)["games"], len(seen - {""}) - 1

@@ -10,7 +10,6 @@ import re
 import shlex
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -20,7 +19,7 @@ import typer
 
 from arcadebench.cli import build_app
 from tests import few_references
-from tests.mocks import ROOT
+from tests.mocks import ROOT, free_port
 from tests.players.apis import MockApi, as_asked
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -69,9 +68,13 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
+def blocks(page, kinds):
+    return re.findall(rf"^```({kinds})\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
+
+
 def script_of(page):
     steps = []
-    for kind, code in re.findall(r"^```(sh|python|toml)\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE):
+    for kind, code in blocks(page, "sh|python|toml"):
         name = re.match(r"# (\w+\.\w+)\n", code)
         steps.append(code if kind == "sh" else f"{f'cat >{name[1]}' if name else 'python -'} <<'END'\n{code}END\n")
     return "".join(steps)
@@ -91,7 +94,7 @@ def follow(page, folder):
     (folder / "quitter.py").write_text("def up(request): return 'up'")
     with MockApi() as api, (folder / "log").open("w") as log:
         api.answers(_any_model)
-        ports = {"8787": _free_port(), "8788": _free_port(), "8789": _free_port(), "11434": str(api.server_port)}
+        ports = {"8787": free_port(), "8788": free_port(), "8789": free_port(), "11434": str(api.server_port)}
         (folder / "script.sh").write_text(PRELUDE + _replaced(script, SHORTENED), encoding="utf-8")
         for file in (folder / "script.sh", *folder.glob("examples/*.py")):
             file.write_text(_replaced(text_of(file), ports), encoding="utf-8")
@@ -115,12 +118,6 @@ def _any_model(seen):
 
 def _replaced(text, changes):
     return re.sub("|".join(map(re.escape, changes)), lambda found: changes[found[0]], text)
-
-
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return str(probe.getsockname()[1])
 
 
 def tables():

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import socket
 import subprocess
 import sys
 import threading
@@ -126,6 +127,12 @@ def example(name):
             yield server.stdout.readline().split()[-1]
         finally:
             server.kill()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return str(probe.getsockname()[1])
 
 
 def wait_until(condition):

@@ -5,8 +5,7 @@ import sys
 import pytest
 from openenv.core import GenericEnvClient
 
-from tests.mocks import ROOT, wait_until
-from tests.test_docs import free_port
+from tests.mocks import ROOT, free_port, wait_until
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.manual import PAGES, blocks
 from tests.mocks import ROOT, choice, recordings
-from tests.test_docs import PAGES, blocks
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def test_only_whole_wall_clock_runs_rank_and_the_others_say_why(cli):
     assert [row["name"] for row in (rows[0], *rows[-2:])] == ["whole", "baseline/greedy", "private"]
     out = cli("board", "snake", "--details").out
     assert "reference player; 2 of 100" in out
-    assert "Snake, private" in out and "Rows tie" in out and "A replay proves" in out
+    assert "Snake, private" in out and "Rows tie" in out and "as reported" in " ".join(out.split())
 
 
 def test_standing_comes_from_the_folder_and_a_run_found_twice_is_one_row(cli):

@@ -78,7 +78,7 @@ def test_kill_9_under_load_loses_no_acknowledged_entry(tmp_path):
                 dealt.append(deal := person.deal(LEVEL).json["deal"])
                 while (reply := person.finish(deal, tapes[number])).status == 425:
                     time.sleep(0.01)
-                if reply.status == 200:  # on a busy machine the fast clock may expire a deal
+                if reply.status != 410:  # on a busy machine the fast clock may expire a deal
                     acknowledged[reply.json["entry"]] = reply.json["score"]
                 if len(acknowledged) >= 200:
                     enough.set()
