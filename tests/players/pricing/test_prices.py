@@ -65,6 +65,21 @@ def test_cache_writes_cost_the_same_by_list_by_table_and_by_the_librarys_own_rea
     assert float(theirs.total_price) == 0.00307
 
 
+@pytest.mark.parametrize(
+    ("model", "price_list", "rates", "usd"),
+    [
+        ("gpt-6.2-sol", "openai", None, 0.003),
+        ("claude-sonnet-5-5", "anthropic", None, 0.0045),
+        ("m", None, RATES, 0.0025),
+        ("m", None, RATES | {"cache_write_per_million": 0}, 0.0025),
+        ("m", None, RATES | {"cache_write_per_million": 5, "cache_write_1h_per_million": 3}, 0.0055),
+        ("m", "openai", None, None),
+    ],
+)
+def test_the_most_that_a_call_costs_is_with_the_dearest_cache(model, price_list, rates, usd, price_table):
+    assert Prices("spec", rates and price_table({model: rates}), model, price_list).most(1000, 50) == usd
+
+
 def test_a_long_request_is_priced_at_its_own_tier():
     assert priced({"input_tokens": 300_000, "output_tokens": 0}) == (1.2, "list")
 

@@ -167,6 +167,14 @@ class Prices(Pricing):
         rates = self._own_rates(None)
         return _cost(rates.cost if rates else self._listed(None), Tokens(input_tokens, output_tokens, cached_tokens))
 
+    def most(self, input_tokens: int, output_tokens: int) -> float | None:
+        """The most that one call of this size can cost: with all its input written to the dearest cache."""
+        rates, plain = self._own_rates(None), Tokens(input_tokens, output_tokens)
+        written = plain._replace(cache_write=input_tokens)
+        ways = plain, written, written._replace(cache_write_1h=input_tokens)
+        costs = (_cost(rates.cost if rates else self._listed(None), tokens) for tokens in ways)
+        return max((cost for cost in costs if cost is not None), default=None)
+
     def tokens(self, answer: Answer) -> tuple[int, int]:
         tokens = count_tokens(answer.usage)
         return (tokens.input, tokens.output or 0) if tokens else (0, 0)
