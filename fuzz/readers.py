@@ -21,13 +21,13 @@ from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import draw_maze, parse_maze, read_maze
 from arcadebench.games.micromouse.medians import read_people
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
+from arcadebench.games.micromouse.protocol.reading.old_segments import read_1
 from arcadebench.games.micromouse.protocol.reply import read_answer as read_segments
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.snake.engine import State
 from arcadebench.games.snake.question import build_question
 from arcadebench.leaderboard.formats import leaderboard_csv
 from arcadebench.leaderboard.ranking import build_leaderboard
-from arcadebench.old_readers.segments import read_1
 from arcadebench.players.chat import read_completion
 from arcadebench.players.http.address import parse_address
 from arcadebench.players.http.parsing import parse_json, read_answer

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from arcadebench import load
 from arcadebench.contract.adapter import CHOICE_READERS
+from arcadebench.games.micromouse.protocol.reading.old_segments import read_1
 from arcadebench.games.micromouse.protocol.rulebook import READERS, WORDINGS, Wording
 from arcadebench.games.snake.modes import QUESTIONS
-from arcadebench.old_readers.segments import read_1
 from arcadebench.store.manifest import default_folder
 from tests.formats.test_runs import RUNS, V1, holds
 from tests.mocks import crash, editing, read, recordings

@@ -1,3 +1,5 @@
 """`arcadebench.reasoning`, as plug-ins for the first contract import it."""
 
-from arcadebench.old_readers.think_tags import *
+from arcadebench.reading.reasoning import without_think_tags
+
+without_reasoning = without_think_tags

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from arcadebench.contract.player import Answer, Prompt, Question
-from arcadebench.old_readers.choices import choice_1, choice_2
 from arcadebench.reading.choices import standing_choice
+from arcadebench.reading.old_choices import choice_1, choice_2
 
 Schema = dict[str, Any]
 CHOICE_READERS: dict[int, Callable[[str, frozenset[str]], str]] = {1: choice_1, 2: choice_2, 3: standing_choice}

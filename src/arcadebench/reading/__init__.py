@@ -1,4 +1,4 @@
 """What both games need to find the answer in a model's text.
 
-Stored runs verify with this code, so a change to what it gives needs a new reader version. `old_readers` share it.
+Stored runs verify with this code, so a change to what it gives needs a new reader version.
 """

@@ -17,6 +17,7 @@ _MARKER = re.compile(
 _BLOCK = re.compile(
     r"```(?:think|thinking|thoughts?|reasoning)\s.*?(?:```|\Z)|<details type=.reasoning.*?(?:</details>|\Z)", re.DOTALL
 )
+_THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 _CLOSER = re.compile(r"^/|^end|_end$|suffix$")
 
 _CHANNEL = re.compile(
@@ -84,6 +85,23 @@ def _outside_markers(text: str) -> str:
             outermost = family
         depth = max(0, depth - 1) if closes else depth + 1
         position = marker.end()
+    if depth == 0:
+        kept.append(text[position:])
+    return "\n".join(kept)
+
+
+def without_think_tags(text: str) -> str:
+    """For reader 1: drops all in think tags, closed or not, and all before a closing tag that nothing opened."""
+    kept: list[str] = []
+    depth = position = 0
+    for tag in _THINK_TAG.finditer(text):
+        closes = bool(tag.group(1))
+        if depth == 0 and closes:
+            kept.clear()
+        elif depth == 0:
+            kept.append(text[position : tag.start()])
+        depth = max(0, depth - 1) if closes else depth + 1
+        position = tag.end()
     if depth == 0:
         kept.append(text[position:])
     return "\n".join(kept)

@@ -8,9 +8,9 @@ from arcadebench.contract.player import Answer
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.protocol.reading import groups
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
+from arcadebench.games.micromouse.protocol.reading.old_segments import read_1, read_2
 from arcadebench.games.micromouse.protocol.reply import read_answer, write_segment
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
-from arcadebench.old_readers.segments import read_1, read_2
 from examples.micromouse_endpoint import reply
 from tests.games.micromouse import reply_cases as cases
 from tests.games.micromouse.reply_cases import AB, JA, JB, A, B, D

@@ -14,9 +14,9 @@ from arcadebench.games.micromouse.engine.tape import Controls, Drive
 from arcadebench.games.micromouse.game import MicroMouse
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze
+from arcadebench.games.micromouse.protocol.reading.old_segments import read_1
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.micromouse.protocol.system import system_text
-from arcadebench.old_readers.segments import read_1
 from tests.mocks import ROOT
 
 SIDE = 20

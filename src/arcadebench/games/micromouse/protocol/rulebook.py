@@ -14,10 +14,10 @@ from arcadebench.games.micromouse.engine.tape import Drive, Snapshot, TracedDriv
 from arcadebench.games.micromouse.mazes.catalog import Track
 from arcadebench.games.micromouse.protocol import prompt, system
 from arcadebench.games.micromouse.protocol.reading.line import REAL_TIME
+from arcadebench.games.micromouse.protocol.reading.old_segments import read_1, read_2
 from arcadebench.games.micromouse.protocol.realtime import RealTime, latency_steps
 from arcadebench.games.micromouse.protocol.reply import read_answer
 from arcadebench.games.micromouse.protocol.turns import Reader, Turns
-from arcadebench.old_readers.segments import read_1, read_2
 
 MAX_LATENCY_S = 600
 Driving = Turns | RealTime

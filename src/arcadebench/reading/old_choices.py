@@ -4,16 +4,16 @@ import json
 import re
 from collections.abc import Collection
 
-from arcadebench.old_readers.think_tags import without_reasoning
 from arcadebench.reading.choices import DECORATION, scan_choices, withdraws
 from arcadebench.reading.cues import CORRECTION
+from arcadebench.reading.reasoning import without_think_tags
 
 _FLAT_OBJECT = re.compile(r"\{[^{}]*\}")
 
 
 def choice_1(reply: str, options: Collection[str]) -> str:
     """What the reply's JSON names, or else all of the reply. A reply in two minds has chosen nothing."""
-    text = without_reasoning(reply)
+    text = without_think_tags(reply)
     named = {choice for found in set(_FLAT_OBJECT.findall(text)) if '"choice"' in found for choice in _choices(found)}
     named = named or {text.strip(DECORATION).lower()}
     return named.pop() if len(named) == 1 else ""

@@ -1,4 +1,4 @@
-"""Micro Mouse's replies, as readers 1 and 2 read them."""
+"""Micro Mouse's replies, as readers 1 and 2 read them. Stored runs verify with these, so they never change."""
 
 from dataclasses import replace
 from itertools import accumulate
@@ -6,13 +6,13 @@ from itertools import accumulate
 from arcadebench.games.micromouse.protocol.reading.groups import DRAFT, LATER, PARTLY, SEVERAL, WORKING, Group, Unclear
 from arcadebench.games.micromouse.protocol.reading.line import FENCE, PAUSED, Limits, read_line
 from arcadebench.games.micromouse.protocol.reply import Reading, driven, read_groups
-from arcadebench.old_readers.think_tags import without_reasoning
 from arcadebench.reading import cues
+from arcadebench.reading.reasoning import without_think_tags
 
 
 def read_1(text: str) -> Reading:
     """Every line outside think tags that is a segment."""
-    lines = [" ".join(line.split()) for line in without_reasoning(text).splitlines()]
+    lines = [" ".join(line.split()) for line in without_think_tags(text).splitlines()]
     found = [(line, read_line(line, PAUSED)) for line in lines if line and not FENCE.fullmatch(line)]
     reading = driven((written for _, written in found if written), PAUSED)
     reading.skipped = [line for line, written in found if not written]
