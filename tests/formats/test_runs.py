@@ -16,8 +16,9 @@ from tests.simulated import Scripted, simulate
 V1 = Path(__file__).with_name("v1")
 V2 = Path(__file__).with_name("v2")
 V3 = Path(__file__).with_name("v3")
+RELEASED_V3 = Path(__file__).with_name("v3-6b29298")
 RUNS = ["snake-run", "micromouse-run"]
-STORED = [folder / name for folder in (V1, V2, V3) for name in read(folder / "runs.json")]
+STORED = [folder / name for folder in (V1, V2, V3, RELEASED_V3) for name in read(folder / "runs.json")]
 
 
 def holds(found, stored):
@@ -36,6 +37,15 @@ def test_it_opens_whole_with_the_same_results(folder, cli):
     stored = sorted(map(read, recordings(folder)), key=lambda game: game["origin"].get("repeat", 1))
     assert holds(json.loads(json.dumps(list(run.recordings()))), stored)
     assert cli("show", recordings(folder)[0]).status == 0
+
+
+def test_a_submission_of_the_first_release_passes_the_check_and_keeps_its_row(succeed):
+    succeed("verify", V1 / "leaderboard")
+    (row,), (stored,) = succeed("board", "micromouse", V1 / "leaderboard", "--json").json["rows"], read(
+        V1 / "leaderboard.json"
+    )["rows"]
+    keys = "rank", "name", "by", "standing", "games", "score", "campaign", "cost_usd", "spent_usd"
+    assert [row[key] for key in keys] == [stored[key] for key in keys]
 
 
 def test_the_same_command_finds_the_same_folder():
