@@ -1,6 +1,5 @@
 """Measure AI models by having them play Snake and Micro Mouse, and prove every score by replay."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arcadebench.errors import ArcadeError
@@ -10,7 +9,6 @@ if TYPE_CHECKING:
     from arcadebench.store.run import Run
 
 __all__ = ["ArcadeError", "Run", "arun", "asweep", "current_call", "load", "run", "sweep", "verify"]
-__path__.append(str(Path(__file__).with_name("compat")))
 
 
 def __getattr__(name: str) -> Any:

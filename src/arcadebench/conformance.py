@@ -104,8 +104,7 @@ def _check_tampering(game: AnyGame, replay: AnyReplay) -> None:
             raise Refused(f"The game does not conform: changing {where} crashes `verify` with {error!r}.") from error
         else:
             _require((result.board, result.score) == (honest.board, honest.score), f"changing {where} is not refused")
-            is_free = hasattr(game, "unranked_settings") and ".settings" in where  # the first contract lists no modes
-            _require(is_free or not _PROVEN.match(where), f"the claim in {where} is not checked")
+            _require(not _PROVEN.match(where), f"the claim in {where} is not checked")
     _require(refused > 0, "no edit at all is refused")
 
 

@@ -1,7 +1,5 @@
 """Plug-ins, and modes with leaderboards of their own."""
 
-import json
-import os
 import shutil
 from pathlib import Path
 
@@ -26,62 +24,36 @@ def install(here, monkeypatch, own_cache):
         (info / "METADATA").write_text("Metadata-Version: 2.1\nName: extra\nVersion: 1\n")
         (info / "entry_points.txt").write_text("[arcadebench.games]\nextra = extra:Guess\n")
         info.with_name("extra.py").write_text(source)
-        monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, (info.parent, PINNED))))
+        monkeypatch.setenv("PYTHONPATH", str(info.parent))
         with process(*arguments) as command:
             return *command.communicate(), command.returncode
 
     return run
 
 
-PINNED = ROOT / "tests/formats/first_contract"
-FIRST_CONTRACT = (PINNED / "guess.py").read_text()
+GUESS = (ROOT / "examples/guess/guess.py").read_text()
 BROKEN = {
     "import": "import not_installed",
     "exit": "raise SystemExit(3)",
     "no game": "class Guess: pass",
-    "commands": FIRST_CONTRACT + "\nGuess.commands = lambda self: 1 / 0",
+    "commands": GUESS + "\nGuess.commands = lambda self: 1 / 0",
 }
 
 
-def test_a_plug_in_for_the_first_contract_still_plays_with_its_own_columns(install):
-    source = FIRST_CONTRACT + "\nGuess.summarize = lambda self, results, people: {'mean': 7 * len(results)}"
-    out, err, status = install(source, "run", "guess", "python:extra:halving", "baseline/counting", "--json")
-    assert status == 0, err
-    runs = json.loads(out)["runs"]
-    assert [sum(game["score"] for game in run["games"]) for run in runs] == [43, 28]
-    assert runs[0]["summary"]["mean"] == 56
-    assert "4: too high" in install(source, "show", recordings(runs[0]["run"])[0])[0]
-
-
-def test_its_options_scoring_and_differences_give_what_they_gave_then(install):
-    def printed(*arguments):
-        out, err, status = install((PINNED / "levels.py").read_text(), *arguments, "--json")
-        assert status == 0, err
-        return json.loads(out), err
-
-    easy, counting = printed("run", "guess", "python:guess:halving", "baseline/counting")[0]["runs"]
-    assert printed("run", "guess", "python:guess:halving", "--hard")[0]["run"] != easy["run"]
-    rows = printed("board", "guess")[0]["rows"]
-    assert [(row["level"], row["unranked"], row["misses"], row["bill"]) for row in rows] == [
-        ("easy", None, 1.625, None),
-        ("hard", "too hard", 1.625, None),
-        ("easy", "reference player", 3.5, None),
-    ]
-    (pair,) = printed("compare", easy["run"], counting["run"])[0]["pairs"]
-    assert [pair["difference"], *pair["interval"]] == pytest.approx([18.75, 16.83, 20.67], abs=0.01)
-
-
 @pytest.mark.slow
-def test_its_pages_are_left_out_with_a_notice_and_every_game_keeps_its_table(install):
-    source = (PINNED / "levels.py").read_text()
+def test_pages_that_do_not_load_are_left_out_with_a_notice_and_every_game_keeps_its_table(install):
+    source = GUESS + "\nGuess.pages = lambda self: 1 / 0\n"
     source += "from arcadebench.games.snake.game import Snake\nSnake.references = ('random',)\n"
     source += "from arcadebench.games.micromouse.game import MicroMouse\nMicroMouse.references = ('bot',)\n"
-    assert install(source, "run", "guess", "python:guess:halving", "--out", "one")[2] == 0
+    assert install(source, "run", "guess", "python:extra:halving", "--out", "one")[2] == 0
     for number in range(12):  # enough for several processes
         shutil.copytree("one", f"demo/runs/{number}")
     _, err, status = install(source, "demo")
     assert status == 0 and err.count("guess's pages() does not load") == 1, err
-    assert "Misses" in Path("demo/site/guess/index.html").read_text() and Path("demo/site/snake/index.html").exists()
+    assert (
+        "extra:halving" in Path("demo/site/guess/index.html").read_text()
+        and Path("demo/site/snake/index.html").exists()
+    )
 
 
 @pytest.mark.parametrize("source", BROKEN.values(), ids=BROKEN)

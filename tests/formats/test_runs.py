@@ -41,9 +41,10 @@ def test_it_opens_whole_with_the_same_results(folder, cli):
 
 def test_a_submission_of_the_first_release_passes_the_check_and_keeps_its_row(succeed):
     succeed("verify", V1 / "leaderboard")
-    (row,), (stored,) = succeed("board", "micromouse", V1 / "leaderboard", "--json").json["rows"], read(
-        V1 / "leaderboard.json"
-    )["rows"]
+    (row,), (stored,) = (
+        succeed("board", "micromouse", V1 / "leaderboard", "--json").json["rows"],
+        read(V1 / "leaderboard.json")["rows"],
+    )
     keys = "rank", "name", "by", "standing", "games", "score", "campaign", "cost_usd", "spent_usd"
     assert [row[key] for key in keys] == [stored[key] for key in keys]
 

@@ -19,7 +19,7 @@ def write(text, path="plan.toml"):
     return path
 
 
-@pytest.mark.parametrize("name", [*OPTIONS, "clock", "seed", "insist"])
+@pytest.mark.parametrize("name", [*OPTIONS, "clock", "seed"])
 def test_a_plan_and_the_api_refuse_a_wrong_type_for_every_option(name, here):
     wrong = {name: [["4"]] if KINDS.get(name, [str])[0] not in (int, float, bool) else "4"}
     with pytest.raises(arcadebench.ArcadeError, match=f"The plan: {name} must be"):

@@ -66,19 +66,6 @@ def test_variables_are_expanded_in_suite_and_out_alone(cli, succeed, monkeypatch
     )
 
 
-def test_a_run_under_the_literal_text_wins_until_one_is_started_anew(succeed, monkeypatch):
-    old = succeed("run", "snake", "baseline/greedy", "--games", 1, "--suite", "$PHRASE", "--json").json["run"]
-    top = 'game = "snake"\ngames = 1\nsuite = "$PHRASE"\n'
-    printed = succeed("sweep", write(top + GREEDY), "--json")
-    assert printed.json["runs"][0]["run"] == old and "literal text" in printed.err
-    monkeypatch.setenv("PHRASE", "open sesame")
-    new = [
-        succeed("sweep", write(top + fresh + GREEDY), "--json").json["runs"][0]["run"]
-        for fresh in ("fresh = true\n", "")
-    ]
-    assert new[0] == new[1] != old
-
-
 def test_fields_that_a_players_extra_body_drops_are_named(server):
     top = "games = 1\nparallel = 1\nextra_body = { top_k = 5, kwargs = { think = false, a = 1 } }"
     printed = server.cli("sweep", plan(server, "extra_body = { kwargs = { a = 2 } }", "", top=top))

@@ -8,7 +8,6 @@ from datetime import datetime
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol
 
 from msgspec import Raw
@@ -227,10 +226,7 @@ def plug_in_guard(name: str) -> Iterator[None]:
 def optional_part(game: AnyGame, name: Literal["pages", "arena"]) -> Any:
     """One that does not load is left out, and the game keeps its plain table."""
     with plug_in_guard(f"{game.name}'s {name}()"):
-        part = getattr(game, name)()
-        if part and not isinstance(part, resolve_name(f"arcadebench.contract.{name}:{name.title()}")):
-            raise TypeError(f"it is not of arcadebench.contract.{name}")
-        return part
+        return getattr(game, name)()
     return None
 
 

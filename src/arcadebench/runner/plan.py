@@ -1,12 +1,10 @@
 """A plan: many players, each with its own options, under one cap."""
 
-import dataclasses
 import difflib
 import os
 import re
 import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -14,7 +12,7 @@ from arcadebench.contract.game import AnyGame, find_game, installed_games, repea
 from arcadebench.errors import BadInput
 from arcadebench.options import KINDS, NOT_FOR_REFERENCES, RunOptions, plain, typed
 from arcadebench.options.extra_body import dropped_fields, read_extra_body
-from arcadebench.runner.entrants import Entrant, is_reference, prepare
+from arcadebench.runner.entrants import Entrant, is_reference
 from arcadebench.util.files import MB, read_bounded
 from arcadebench.util.text import excerpt
 
@@ -22,10 +20,6 @@ MAX_PLAN_BYTES = 1 * MB
 MAX_PLAYERS = 100
 _EXPANDED = ("suite", "out")
 _VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
-_LITERAL = (
-    "A run is stored under the literal text of `suite` or `out`, so no variable is expanded. "
-    "To start anew with their values, add fresh = true once."
-)
 _ELSEWHERE = {  # what other harnesses call our options
     "repeats": "epochs n_repeats num_repeats repeat trials rollouts rollouts_per_example n",
     "games": "limit num_examples n_examples samples num_samples max_samples episodes num_episodes num_games",
@@ -48,32 +42,13 @@ _ELSEWHERE = {  # what other harnesses call our options
 def read_plan(plan: Mapping[str, Any] | str | os.PathLike[str]) -> list[Entrant]:
     """From a TOML file, whose paths start at its own folder, or from a dict with the same keys."""
     if isinstance(plan, Mapping):
-        return _expanded_or_stored(plan, "The plan", Path())
+        return _entrants(plan, "The plan", Path())
     path = Path(plan)
     try:
         document = tomllib.loads(read_bounded(path, MAX_PLAN_BYTES).decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: is not a plan in TOML, saved as UTF-8: {excerpt(str(error))}.") from None
-    return _expanded_or_stored(document, str(path), Path(os.path.relpath(path.parent)))
-
-
-def _expanded_or_stored(plan: Mapping[str, Any], source: str, folder: Path) -> list[Entrant]:
-    """Earlier releases expanded no variable, and what they stored under the literal text must not be bought again."""
-    literal = _entrants(plan, source, folder, expand=False)
-    if not any(_VARIABLE.search(str(getattr(each.options, key))) for each in literal for key in _EXPANDED):
-        return literal
-    if _is_stored(literal):
-        with suppress(BadInput):
-            if _is_stored(expanded := _entrants(plan, source, folder, expand=True)):
-                return expanded
-        return [dataclasses.replace(literal[0], notices=[_LITERAL, *literal[0].notices]), *literal[1:]]
-    return _entrants(plan, source, folder, expand=True)
-
-
-def _is_stored(entrants: list[Entrant]) -> bool:
-    with suppress(BadInput):
-        return any(planned.is_stored for planned in prepare([each.for_estimate() for each in entrants]))
-    return False
+    return _entrants(document, str(path), Path(os.path.relpath(path.parent)))
 
 
 def _with_variables(table: dict[str, Any], where: str) -> dict[str, Any]:
@@ -85,10 +60,9 @@ def _with_variables(table: dict[str, Any], where: str) -> dict[str, Any]:
     return table | {key: _VARIABLE.sub(value_of, str(table[key])) for key in _EXPANDED if table.get(key) is not None}
 
 
-def _entrants(plan: Mapping[str, Any], source: str, folder: Path, *, expand: bool) -> list[Entrant]:
+def _entrants(plan: Mapping[str, Any], source: str, folder: Path) -> list[Entrant]:
     tables = plan.get("player")
-    shared = _checked({key: value for key, value in plan.items() if key != "player"}, source)
-    shared = _with_variables(shared, source) if expand else shared
+    shared = _with_variables(_checked({key: value for key, value in plan.items() if key != "player"}, source), source)
     if not isinstance(tables, list | tuple) or not tables or not all(isinstance(table, Mapping) for table in tables):
         raise BadInput(f'{source}: needs a [[player]] table for each player, with a line like player = "chat:MODEL".')
     if len(tables) > MAX_PLAYERS:
@@ -96,7 +70,7 @@ def _entrants(plan: Mapping[str, Any], source: str, folder: Path, *, expand: boo
     entrants = []
     for number, table in enumerate(tables, 1):
         where = f"{source}, player {number}"
-        own = _with_variables(_checked(table, where), where) if expand else _checked(table, where)
+        own = _with_variables(_checked(table, where), where)
         try:
             entrants.append(_entrant(shared, own, folder, where))
         except BadInput as error:

@@ -108,10 +108,11 @@ class PlayerRun:
         player, options = self.planned.player, self._options
         assert player
         manifest, mode = self.folder.manifest, self.planned.mode
-        given = options.game | ({"insist": True} if options.insist else {})  # a plug-in may have one of that name
         asked = len(self.waiting), options.parallel, options.timeout
         is_resumed = bool(self.folder.played or self.folder.journals)
-        context = RefereeContext(player, mode, manifest.versions, given, *asked, self.tell, options.insist, is_resumed)
+        context = RefereeContext(
+            player, mode, manifest.versions, options.game, *asked, self.tell, options.insist, is_resumed
+        )
         held = HeldShare(self.planned, self.folder, self.game.scorer(mode), self.tell)
         self._shared = SharedClient(context, self.folder, Meter(player, budget, self.folder.spend), held)
         try:

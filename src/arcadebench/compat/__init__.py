@@ -1,1 +1,0 @@
-"""The first game contract. The package adds this folder to its path, so `arcadebench.game` and the rest import."""

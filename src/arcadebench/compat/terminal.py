@@ -1,3 +1,0 @@
-"""`arcadebench.terminal`, as plug-ins for the first contract import it."""
-
-from arcadebench.util.terminal import *
