@@ -86,7 +86,7 @@ class Visitor:
             connection.request(method, path, body, ({"Cookie": self.cookie} if self.cookie else {}) | (headers or {}))
             response = connection.getresponse()
             self.cookie = response.getheader("Set-Cookie", "").partition(";")[0] or self.cookie
-            return Reply(response.status, response.headers, response.read().decode())
+            return Reply(response.status, response.headers, response.read().decode(errors="replace"))
 
     def get(self, path, **headers):
         return self.request("GET", path, headers={"Accept": "text/html", **headers})
@@ -128,12 +128,13 @@ class Visitor:
 class Server:
     """The real application on a loopback socket, in a thread. Without a `site`, it has only the play pages."""
 
-    def __init__(self, data, site=None, access=None, clock=None, starting=False, port=0):
+    def __init__(self, data, site=None, access=None, clock=None, starting=False, port=0, paths=(Path("runs"),)):
         self.data, self.now, self._stack = data, NOON, ExitStack()
         self.database = self._stack.enter_context(Database(data, create=True))
-        self.context = Context(self.database, access or Access(), clock or (lambda: self.now))
+        self.context = Context(self.database, access or Access(), clock or (lambda: self.now), lambda: paths)
         self._stack.callback(self.context.close)
-        self._runner = web.AppRunner(create_app(self.context))
+        self.app = create_app(self.context)
+        self._runner = web.AppRunner(self.app)
         if not starting:
             self.context.show(snapshot_of(site) if site else BARE_SITE)
         listener = socket.create_server(("127.0.0.1", port))
@@ -148,6 +149,12 @@ class Server:
     def visitor(self, nickname=None):
         visitor = Visitor(self.port, self)
         return visitor.join(nickname) if nickname else visitor
+
+    def invited(self, nickname):
+        (person,) = self.context.people_store.invite([nickname], self.now)
+        visitor = self.visitor()
+        assert visitor.post("join", {"invitation": person.invitation}).status == 200
+        return visitor
 
     def finish_starting(self):
         self._loop.call_soon_threadsafe(self.context.show, BARE_SITE)

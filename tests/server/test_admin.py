@@ -209,10 +209,8 @@ def test_once_a_server_is_by_invitation_everybody_is_told_what_holds_for_them(su
     server = start(access=Access(invite_only=True))
     walk_in.port = removed.port = server.port
     server.now += 200
-    assert walk_in.finish(deal, tape_of(MAZE)).json["listed"] is False
+    assert "needs an invitation" in walk_in.finish(deal, tape_of(MAZE)).json["error"]
     assert "needs an invitation" in removed.deal().json["error"]
-    page = server.visitor().get(f"/play/micromouse/{MAZE}").text
-    assert "only to invited people" in page and "your ranked tries" not in page
     assert "--invited-only" in succeed("people", "status").err
     assert succeed("people", "status", "--invited-only").err == ""
 

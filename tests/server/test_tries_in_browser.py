@@ -208,8 +208,7 @@ def test_a_server_that_turns_invite_only_deals_nothing_to_an_open_tab(enter, ser
     server.close()
     closed = start(access=Access(invite_only=True), port=server.port)
     ranked(page).click()
-    expect(page.locator("#status")).to_contain_text("needs an invitation")
-    expect(page.locator("#choices")).to_contain_text("Open the link that you were sent")
+    expect(page.locator("#status")).to_contain_text("Open the link that you were sent")
     assert deals(closed) == []
 
 

@@ -37,7 +37,7 @@ def serve(
     proxy: Annotated[
         str | None, typer.Option(metavar="IP", help="Believe X-Forwarded-For from this address, for rate limits.")
     ] = None,
-    invite_only: Annotated[bool, typer.Option("--invite-only", help="Only invited people may play.")] = False,
+    invite_only: Annotated[bool, typer.Option("--invite-only", help="Show nothing to anybody without a link.")] = False,
     repository: Repository = None,
 ) -> None:
     """Run the site with its games playable, and keep boards of people's verified results."""

@@ -12,13 +12,12 @@ from arcadebench.server import limits
 from arcadebench.server.attempts import Order
 from arcadebench.server.context import Context, in_lane
 from arcadebench.server.db.people import Person
-from arcadebench.server.limits import Allowance, Declined
+from arcadebench.server.limits import Allowance, Declined, Uninvited
 from arcadebench.server.security import client_address
 from arcadebench.util.text import excerpt
 
 T = TypeVar("T")
 NO_INVITATION = "This invitation is not known here. Check that the link is whole, or ask for a new one."
-_BY_INVITATION = "Playing here needs an invitation."
 
 
 class _Joining(Struct, forbid_unknown_fields=True):
@@ -46,7 +45,7 @@ class Api:
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.post("/play/api/join", self.join),
+            web.post("/play/api/join", self.join, name="join"),
             web.post("/play/api/rename", self.rename),
             web.post("/play/api/sign-out", self.sign_out),
             web.post("/play/api/{game}/deal/{course}", self.deal),
@@ -67,7 +66,7 @@ class Api:
     async def rename(self, request: web.Request) -> web.Response:
         context, wanted = self._context, (await _read(request, _Renaming)).nickname
         self._spend(self._renames, request)
-        person = await in_lane(context.deal_lane, lambda: context.people_store.rename(self._admitted(request), wanted))
+        person = await in_lane(context.deal_lane, lambda: context.people_store.rename(context.player(request), wanted))
         return _answer({"nickname": person.nickname})
 
     async def sign_out(self, request: web.Request) -> web.Response:
@@ -79,7 +78,7 @@ class Api:
         context, dealer, order = self._context, self._context.dealer(request), await _read(request, Order)
         context.ready_site()
         self._spend(self._deals, request)
-        person = await in_lane(context.deal_lane, lambda: self._admitted(request))
+        person = await in_lane(context.deal_lane, lambda: context.player(request))
         offer = await in_lane(context.opponent_lane, lambda: dealer.offer(person, request.match_info["course"], order))
 
         def deal_if_awaited() -> dict[str, Any]:
@@ -100,8 +99,7 @@ class Api:
         self._spend(self._entries, request)
         deal_id, inputs = request.match_info["deal"], bytes(game.inputs)
         entry = await in_lane(context.entry_lane, lambda: dealer.take(context.player(request), deal_id, inputs))
-        is_listed = context.access.admits(await in_lane(context.entry_lane, lambda: context.visitor(request)))
-        return _answer({"entry": entry.id, "score": entry.score, "ranked": bool(entry.ranked), "listed": is_listed})
+        return _answer({"entry": entry.id, "score": entry.score, "ranked": bool(entry.ranked)})
 
     async def give_up(self, request: web.Request) -> web.Response:
         context, dealer = self._context, self._context.dealer(request)
@@ -113,12 +111,6 @@ class Api:
         if person_id := self._context.cookies.person_id(request):
             allowance.spend(person_id)
 
-    def _admitted(self, request: web.Request) -> Person:
-        """Somebody may have joined while the server was open to all."""
-        if not self._context.access.admits(person := self._context.player(request)):
-            raise Declined(HTTPStatus.FORBIDDEN, _BY_INVITATION)
-        return person
-
     def _join(self, request: web.Request, joining: _Joining) -> Person:
         context = self._context
         if joining.invitation is not None:
@@ -126,7 +118,7 @@ class Api:
                 return invited
             raise Declined(HTTPStatus.NOT_FOUND, NO_INVITATION)
         if context.access.invite_only:
-            raise Declined(HTTPStatus.FORBIDDEN, _BY_INVITATION)
+            raise Uninvited
         _check_awaited(request)
         return context.visitor(request) or context.people_store.join(joining.nickname, context.clock(), joining.request)
 

@@ -15,9 +15,9 @@ from aiohttp.typedefs import Handler
 from arcadebench.errors import BadInput
 from arcadebench.server import limits, security
 from arcadebench.server.api import Api
-from arcadebench.server.context import Context
+from arcadebench.server.context import Context, in_lane
 from arcadebench.server.db.database import Database, Locked, Unavailable
-from arcadebench.server.limits import Allowance, Declined
+from arcadebench.server.limits import Allowance, Declined, Uninvited
 from arcadebench.server.live import LivePage
 from arcadebench.server.pages import PlayPages
 from arcadebench.server.rebuilding import Builder
@@ -28,14 +28,19 @@ from arcadebench.util.terminal import remark, say
 
 _SWITCH_S = 0.0005  # at Python's 5 ms, a busy lane would add that to each of an entry's many waits for the interpreter
 
+# All that `--invite-only` gives a stranger: the way in, and the styles and scripts of its pages.
+_OPEN_ROUTES = ("invitation", "join")
+_OPEN_FILES = {f"/assets/{name}" for name in ("icon.svg", "site.css", "site.js")}
+_OPEN_FILES |= {f"/play/assets/{name}" for name in ("play.css", "post.js", "live.js", "join.js")}
+
 
 def create_app(context: Context) -> web.Application:
     pages, files = PlayPages(context), StaticFiles(context)
     requests = Allowance(limits.REQUESTS_BY_ADDRESS, "requests from this address", context.clock)
 
-    def refusal(request: web.Request, declined: Declined) -> web.Response:
+    def refusal(request: web.Request, declined: Declined, is_let_in: bool) -> web.Response:
         if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
-            page = "declined", {"heading": declined.heading, "message": str(declined)}
+            page = "declined" if is_let_in else "stranger", {"heading": declined.heading, "message": str(declined)}
             response = pages.render(request, page, declined.status)
         else:
             response = web.json_response({"error": str(declined)}, status=declined.status)
@@ -44,22 +49,27 @@ def create_app(context: Context) -> web.Application:
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        is_let_in = not context.access.invite_only
         try:
             requests.spend(security.client_address(request, context.access))
             security.check_host(request, context.access)
             if request.method == "POST":
                 security.check_post(request, context.access)
+            if not is_let_in and context.cookies.person_id(request):
+                is_let_in = context.access.admits(await in_lane(context.door_lane, lambda: context.visitor(request)))
+            if not (is_let_in or request.match_info.route.name in _OPEN_ROUTES or request.path in _OPEN_FILES):
+                raise Uninvited
             return await handler(request)
         except Declined as declined:
-            return refusal(request, declined)
+            return refusal(request, declined, is_let_in)
         except Unavailable as error:
             remark(str(error))
             cause = (
                 "The server's database is locked." if type(error) is Locked else "The server cannot use its database."
             )
-            return refusal(request, Declined(HTTPStatus.SERVICE_UNAVAILABLE, cause))
+            return refusal(request, Declined(HTTPStatus.SERVICE_UNAVAILABLE, cause), is_let_in)
         except BadInput as error:
-            return refusal(request, Declined(HTTPStatus.BAD_REQUEST, str(error)))
+            return refusal(request, Declined(HTTPStatus.BAD_REQUEST, str(error)), is_let_in)
 
     app = web.Application(
         middlewares=[guard],
@@ -75,7 +85,7 @@ def create_app(context: Context) -> web.Application:
 
 def serve(database: Database, access: Access, builder: Builder, listener: socket.socket, greeting: str) -> None:
     sys.setswitchinterval(_SWITCH_S)
-    with closing(Context(database, access, time.time, builder.sources.paths)) as context:
+    with closing(Context(database, access, time.time, builder.sources.shown)) as context:
         asyncio.run(_serve(context, builder, listener, greeting))
 
 

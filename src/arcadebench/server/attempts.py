@@ -17,6 +17,7 @@ from arcadebench.server.limits import DEAL_GRACE_S, Declined
 from arcadebench.util.text import excerpt
 
 Clock = Callable[[], float]  # seconds since 1970, since a deal outlives the process
+HIDDEN = "Ghosts and others' games on this board stay hidden until your ranked tries on it are spent and over."
 
 
 class Order(Struct, forbid_unknown_fields=True):

@@ -1,11 +1,10 @@
 """What every request handler works with."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
-from pathlib import Path
 from typing import TypeVar
 
 from aiohttp import web
@@ -14,11 +13,10 @@ from arcadebench.server.attempts import Clock, Dealer
 from arcadebench.server.db.database import Database, Locked
 from arcadebench.server.db.entries import open_entry_stores
 from arcadebench.server.db.people import PeopleStore, Person
-from arcadebench.server.following import Follower
+from arcadebench.server.following import Follower, Paths
 from arcadebench.server.limits import Declined
 from arcadebench.server.security import Access, Cookies
 from arcadebench.server.snapshot import Snapshot
-from arcadebench.store.discovery import paths_or_default
 
 T = TypeVar("T")
 STARTING = "The server is starting."
@@ -26,20 +24,21 @@ _LOCK_PAUSES_S = (0.01, 0.04, 0.15, 0.3, 0.5, 1)
 
 
 class Context:
-    def __init__(self, database: Database, access: Access, clock: Clock, paths: Sequence[Path] | None = None) -> None:
+    def __init__(self, database: Database, access: Access, clock: Clock, paths: Paths = list) -> None:
         self.access, self.clock = access, clock
         self.people_store = PeopleStore(database)
         self.cookies = Cookies(database.cookie_key, access)
         entry_stores = open_entry_stores(database, invited_only=access.invite_only)
         self.dealers = {name: Dealer(entry_store, clock) for name, entry_store in entry_stores.items()}
-        self.follower = Follower(lambda: paths_or_default(paths), with_private=False)
+        self.follower = Follower(paths, with_private=False)
         self.site: Snapshot | None = None  # until it is first built
         self.site_is_whole = asyncio.Event()  # no build is writing to it
         database.never_wait()
         # A lane for each kind of work, so that a finished game never queues behind pages or an opponent's game.
         # One thread each: more would only take turns at the interpreter's lock.
-        self._lanes = [ThreadPoolExecutor(1) for _ in range(5)]
-        self.entry_lane, self.deal_lane, self.opponent_lane, self.page_lane, self.live_lane = self._lanes
+        self._lanes = [ThreadPoolExecutor(1) for _ in range(6)]
+        self.entry_lane, self.deal_lane, self.opponent_lane = self._lanes[:3]
+        self.door_lane, self.page_lane, self.live_lane = self._lanes[3:]
 
     def close(self) -> None:
         for lane in self._lanes:
@@ -70,8 +69,7 @@ class Context:
     def player(self, request: web.Request) -> Person:
         if person := self.visitor(request):
             return person
-        advice = "Playing needs an invitation." if self.access.invite_only else "Reload the page to choose one."
-        raise Declined(HTTPStatus.UNAUTHORIZED, f"This browser has no nickname here. {advice}")
+        raise Declined(HTTPStatus.UNAUTHORIZED, "This browser has no nickname here. Reload the page to choose one.")
 
 
 async def in_lane(lane: Executor, work: Callable[[], T]) -> T:

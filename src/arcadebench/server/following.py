@@ -10,13 +10,16 @@ from arcadebench.contract.game import AnyGame, optional_part
 from arcadebench.contract.records import Slot
 from arcadebench.errors import ArcadeError
 from arcadebench.site.leaderboards import published_name, run_mark
+from arcadebench.store.discovery import run_paths
 from arcadebench.store.journal import Journal
 from arcadebench.store.manifest import Manifest, game_id, read_manifest
 from arcadebench.store.open_games import open_journals, replay_journal
-from arcadebench.store.recordings import JOURNAL_SUFFIX, game_of, recording_name, verify_recording
+from arcadebench.store.recordings import game_of, recording_name, verify_recording
 from arcadebench.util.text import printable
 
 _MOST_FINISHED = 200  # that stay listed
+
+Paths = Callable[[], Sequence[Path]]  # asked each time, since a folder may appear later
 
 
 @dataclass
@@ -75,17 +78,18 @@ class Followed:
 class Follower:
     """One thread at a time may use it."""
 
-    def __init__(self, paths: Callable[[], Sequence[Path]], *, with_private: bool) -> None:
+    def __init__(self, paths: Paths, *, with_private: bool) -> None:
         self.games: dict[str, Followed] = {}
         self._paths, self._with_private = paths, with_private
 
     def look(self) -> None:
-        folders = {each.journal.path.parent for each in self.games.values() if each.state != "finished"}
-        folders |= {path.parent for top in self._paths() for path in top.rglob(f"*{JOURNAL_SUFFIX}")}
+        followed = {each.journal.path.parent for each in self.games.values() if each.state != "finished"}
         found: set[str] = set()
-        for folder in sorted(folders):
-            with suppress(ArcadeError, OSError):  # such as a run that was moved aside
-                found |= self._look_in(folder)
+        for top in self._paths():
+            with suppress(OSError):  # a folder was moved while it was listed
+                for folder in run_paths(top):
+                    with suppress(ArcadeError, OSError):
+                        found |= self._look_in(folder) if folder in followed or open_journals(folder) else set()
         finished = [name for name, each in self.games.items() if each.state == "finished"][-_MOST_FINISHED:]
         self.games = {name: each for name, each in self.games.items() if name in found or name in finished}
 

@@ -39,6 +39,12 @@ class Declined(Refused):
         self.headers = {} if retry_after_s is None else {"Retry-After": str(math.ceil(retry_after_s))}
 
 
+class Uninvited(Declined):
+    def __init__(self) -> None:
+        message = "This site needs an invitation. Open the link that you were sent, or ask the organiser for one."
+        super().__init__(HTTPStatus.FORBIDDEN, message, heading="By invitation")
+
+
 class Allowance:
     """A token bucket for each key. Use it from one thread."""
 

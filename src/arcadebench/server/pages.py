@@ -13,7 +13,7 @@ from aiohttp import web
 from arcadebench.contract.arena import MEDIAN_PERSON, Course, Mark
 from arcadebench.server import limits
 from arcadebench.server.api import NO_INVITATION
-from arcadebench.server.attempts import Dealer
+from arcadebench.server.attempts import HIDDEN, Dealer
 from arcadebench.server.context import STARTING, Context, in_lane
 from arcadebench.server.db.entries import Entry, Placing, Tries, standings
 from arcadebench.server.db.people import Person
@@ -54,7 +54,7 @@ class PlayPages:
         self._templates = Templates(LINKS, jinja2.ChoiceLoader(loaders))
         self._templates.environment.globals.update(
             limits=limits,
-            access=context.access,
+            why_hidden=HIDDEN,
             starting_note=STARTING,
             median_person=MEDIAN_PERSON,
         )
@@ -64,11 +64,11 @@ class PlayPages:
             "/play/": self.lobby,
             "/play/baseline": self.baseline,
             "/play/nickname": self.nickname,
-            "/play/invite/{invitation}": self.invitation,
             "/play/{game}/{course}": self.race,
             "/play/{game}/{course}/{replay}": self.watch,
         }
-        return [web.get(path, self._handler(page)) for path, page in pages.items()]
+        invitation = web.get("/play/invite/{invitation}", self._handler(self.invitation), name="invitation")
+        return [invitation, *(web.get(path, self._handler(page)) for path, page in pages.items())]
 
     def render(self, request: web.Request, page: Page, status: int = HTTPStatus.OK) -> web.Response:
         root = "../" * (request.rel_url.raw_path.count("/") - 1)
@@ -112,7 +112,7 @@ class PlayPages:
         board = standings(dealer.entry_store, course)
         shown = [line for n, line in enumerate(board.lines) if n < limits.BOARD_ROWS or _is_of(line.person, person)]
         shown += [Placing(racer.name, racer.score, racer.id) for racer in arena.listed_racers(course)]
-        latest = _entry(dealer, course, request.query.get("entry", ""))
+        latest = _entry(dealer, course, request.query.get("entry", ""), person)
         marks = [Mark("You", latest.score), *arena.marks(course)] if latest and _is_of(latest.person, person) else []
         siblings = [each for each in arena.courses(dealer.today) if each.group == course.group]
         stops = _stops(dealer, person, siblings if course in siblings else [course])
@@ -135,14 +135,14 @@ class PlayPages:
     def watch(self, request: web.Request, person: Person | None) -> Page:
         dealer, wanted = self._context.dealer(request), request.match_info["replay"]
         course = dealer.course(request.match_info["course"])
-        if entry := _entry(dealer, course, wanted):
+        if entry := _entry(dealer, course, wanted, person):
             name, score, board, inputs = entry.nickname, entry.score, entry.board, dealer.entry_store.inputs(entry)
         elif racer := next((racer for racer in dealer.arena.listed_racers(course) if racer.id == wanted), None):
             name, score, board, inputs = racer.name, racer.score, course.id, racer.inputs
         else:
             raise Declined(HTTPStatus.NOT_FOUND, "There is no such entry on this board.")
         if not (entry and _is_of(entry.person, person)) and dealer.hides(person, course):
-            raise Declined(HTTPStatus.FORBIDDEN, self._context.access.why_hidden(person), heading="Hidden for now")
+            raise Declined(HTTPStatus.FORBIDDEN, HIDDEN, heading="Hidden for now")
         replay = msgspec.to_builtins({"scene": dealer.arena.scene(course, board), "inputs": inputs})
         shown = {"entry": entry, "name": name, "score": score, "replay": replay}
         return "watch", {"dealer": dealer, "course": course, **shown}
@@ -176,9 +176,13 @@ def _stops(dealer: Dealer, person: Person | None, courses: list[Course]) -> list
     return [Stop(dealer, course, tries.get(course.id, Tries()), bests.get(course.id)) for course in courses]
 
 
-def _entry(dealer: Dealer, course: Course, number: str) -> Entry | None:
+def _entry(dealer: Dealer, course: Course, number: str, asker: Person | None) -> Entry | None:
+    """Numbers can be guessed, so another person's entry is found only if the board lists that person."""
     entry = dealer.entry_store.entry("id", number)
-    return entry if entry and entry.course == course.id else None
+    if entry is None or entry.course != course.id:
+        return None
+    is_listed = any(best.person == entry.person for best in dealer.entry_store.bests(course.id))
+    return entry if is_listed or _is_of(entry.person, asker) else None
 
 
 def _is_of(owner: str | None, person: Person | None) -> bool:

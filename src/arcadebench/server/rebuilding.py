@@ -17,7 +17,7 @@ from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.server.snapshot import LINKS, Snapshot, snapshot_of
 from arcadebench.site import build_site
 from arcadebench.site.workers import follow_parent
-from arcadebench.store.discovery import paths_or_default
+from arcadebench.store.discovery import LEADERBOARD, paths_or_default
 from arcadebench.store.medians import DEFAULT_PEOPLE
 
 _LOOK_EVERY_S = 0.5
@@ -35,6 +35,13 @@ class Sources:
     people_file: Path | None
     out: Path
     repository: str | None = None
+    is_public: bool = False  # other machines can reach the server
+
+    def shown(self) -> list[Path]:
+        """What the site and the live page are made from. The user's own runs are public only if they are named."""
+        if not self.is_public:
+            return paths_or_default(self.paths)
+        return list(dict.fromkeys([*filter(Path.is_dir, [LEADERBOARD]), *(self.paths or ())]))
 
 
 class Builder:
@@ -92,8 +99,7 @@ def _keep_building(sources: Sources, pipe: Connection) -> None:
 
 def _build(sources: Sources) -> Snapshot | ArcadeError:
     try:
-        paths = paths_or_default(sources.paths)
-        site = build_site(paths, sources.out, sources.people_file, LINKS, sources.repository, is_live=True)
+        site = build_site(sources.shown(), sources.out, sources.people_file, LINKS, sources.repository, is_live=True)
         return snapshot_of(site)
     except ArcadeError as error:
         return error
@@ -104,7 +110,7 @@ def _build(sources: Sources) -> Snapshot | ArcadeError:
 def _state(sources: Sources) -> dict[str, tuple[int, ...]]:
     """This only says when to build. The build itself goes by the files' content."""
     state: dict[str, tuple[int, ...]] = {}
-    for top in [*paths_or_default(sources.paths), sources.people_file or DEFAULT_PEOPLE]:
+    for top in [*sources.shown(), sources.people_file or DEFAULT_PEOPLE]:
         for name in _json_files(top, sources.out.resolve()):
             with suppress(OSError):
                 found = os.stat(name)  # noqa: PTH116 (there are thousands, twice a second)

@@ -38,14 +38,14 @@ class Access:
     proxy: str | None = None  # the address whose X-Forwarded-For is believed
     invite_only: bool = False
 
-    def why_hidden(self, person: Person | None) -> str:
-        """Ghosts and replays, on a board with ranked tries."""
-        if self.invite_only and not self.admits(person):
-            return "Games on this board are shown only to invited people who have raced it."
-        return "Ghosts and others' games on this board stay hidden until your ranked tries on it are spent and over."
-
     def admits(self, person: Person | None) -> bool:
+        """Somebody may have joined while the server was open to all."""
         return person is not None and (person.invitation is not None or not self.invite_only)
+
+    def reaches_others(self, listening_on: str) -> bool:
+        """Whether other machines can reach a server that listens on this address."""
+        is_named_elsewhere = self.url is not None and not is_loopback(self.url.host or "")
+        return bool(self.proxy) or is_named_elsewhere or not is_loopback(listening_on)
 
 
 def site_url(typed: str) -> URL:

@@ -1,6 +1,7 @@
 """Starts `serve`: takes the port, opens the database, and sets the site building."""
 
 import socket
+from dataclasses import replace
 from pathlib import Path
 
 from yarl import URL
@@ -12,6 +13,7 @@ from arcadebench.server.rebuilding import Builder, Sources
 from arcadebench.server.security import Access, is_loopback
 from arcadebench.server.snapshot import LIVE, PLAY
 from arcadebench.site.builder import check_paths
+from arcadebench.store.discovery import LEADERBOARD
 from arcadebench.util.terminal import remark
 from arcadebench.util.text import excerpt
 
@@ -21,15 +23,25 @@ SITE_FOLDER = "site"
 def run_server(sources: Sources, data: Path, host: str, port: int, access: Access) -> None:
     check_paths(sources.paths or [])
     # The port comes first: a second server must fail before it rewrites the first one's pages.
-    with (
-        _listen(host, port) as listener,
-        Database(data, create=True) as database,
-        Builder(sources) as builder,
-    ):
-        remark(f"Starting on port {listener.getsockname()[1]}. Games that are not in the cache are replayed first.")
-        from arcadebench.server.app import serve  # only now, so that the site is being built while aiohttp loads
+    with _listen(host, port) as listener, Database(data, create=True) as database:
+        address, port = listener.getsockname()[:2]
+        sources = replace(sources, is_public=access.reaches_others(address))
+        with Builder(sources) as builder:
+            remark(f"Starting on port {port}. Games that are not in the cache are replayed first.")
+            if sources.is_public:
+                remark(_what_is_public(sources, access))
+            from arcadebench.server.app import serve  # only now, so that the site is being built while aiohttp loads
 
-        serve(database, access, builder, listener, _greeting(listener, access, database))
+            serve(database, access, builder, listener, _greeting(listener, access, database))
+
+
+def _what_is_public(sources: Sources, access: Access) -> str:
+    readers = "Invited people" if access.invite_only else "Anybody who can reach this server"
+    places = ", ".join(map(str, dict.fromkeys([LEADERBOARD, *sources.shown()])))
+    return (
+        f"{readers} can see people's nicknames and games, and the runs in {places}, with their prompts, replies and "
+        "costs, also while they play. No other run is shown unless you name its folder."
+    )
 
 
 def _listen(host: str, port: int) -> socket.socket:

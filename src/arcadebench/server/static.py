@@ -8,6 +8,7 @@ import msgspec
 from aiohttp import web
 
 from arcadebench.contract.game import installed_games, optional_part
+from arcadebench.server.attempts import HIDDEN
 from arcadebench.server.context import Context, in_lane
 from arcadebench.server.limits import Declined
 
@@ -66,8 +67,7 @@ class StaticFiles:
         dealer = self._context.dealers.get(game)
         if not (dealer and (course := dealer.arena.course(board_id, dealer.today))):
             return None
-        person = self._context.visitor(request)
-        return self._context.access.why_hidden(person) if dealer.hides(person, course) else None
+        return HIDDEN if dealer.hides(self._context.visitor(request), course) else None
 
     def _stand_in(self, request: web.Request, game: str, board_id: str) -> bytes | None:
         if not (why := self.why_hidden(request, game, board_id)):

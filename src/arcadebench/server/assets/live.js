@@ -42,10 +42,7 @@
     }
   }
 
-  function verdict({ ranked, listed }) {
-    if (!listed) return "Verified, but the boards here now list only invited people.";
-    return ranked ? "Verified and saved." : "Verified. Practice does not rank.";
-  }
+  const verdict = ({ ranked }) => (ranked ? "Verified and saved." : "Verified. Practice does not rank.");
 
   async function sendLeftOvers() {
     const isFree = () => (element("race")?.dataset.phase ?? "menu") === "menu";
