@@ -25,6 +25,7 @@ from arcadebench.games.snake.engine import State
 from arcadebench.server.app import create_app
 from arcadebench.server.context import Context
 from arcadebench.server.db.database import Database
+from arcadebench.server.rebuilding import Sources
 from arcadebench.server.security import Access
 from arcadebench.server.snapshot import Snapshot, snapshot_of
 
@@ -128,15 +129,17 @@ class Visitor:
 class Server:
     """The real application on a loopback socket, in a thread. Without a `site`, it has only the play pages."""
 
-    def __init__(self, data, site=None, access=None, clock=None, starting=False, port=0, paths=(Path("runs"),)):
+    def __init__(self, data, site=None, access=None, clock=None, starting=False, port=0):
         self.data, self.now, self._stack = data, NOON, ExitStack()
         self.database = self._stack.enter_context(Database(data, create=True))
-        self.context = Context(self.database, access or Access(), clock or (lambda: self.now), lambda: paths)
+        self.context = Context(
+            self.database, access or Access(), clock or (lambda: self.now), Sources(None, None, data / "site")
+        )
         self._stack.callback(self.context.close)
         self.app = create_app(self.context)
         self._runner = web.AppRunner(self.app)
         if not starting:
-            self.context.show(snapshot_of(site) if site else BARE_SITE)
+            self.context.hear(snapshot_of(site) if site else BARE_SITE)
         listener = socket.create_server(("127.0.0.1", port))
         self.port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
@@ -157,7 +160,7 @@ class Server:
         return visitor
 
     def finish_starting(self):
-        self._loop.call_soon_threadsafe(self.context.show, BARE_SITE)
+        self._loop.call_soon_threadsafe(self.context.hear, BARE_SITE)
 
     def count(self, table):
         return self.database.value(f"SELECT count(*) FROM {table}")

@@ -5,18 +5,21 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from arcadebench.contract.player import Answer, Transient
+from arcadebench.server.watching import watch_page
 from tests import few_references
 from tests.browser import serious_faults
 from tests.mocks import crash, process
-from tests.server.scripted import MAZE
+from tests.server.scripted import MAZE, Visitor
 from tests.simulated import Scripted, simulate
 from tests.site.pages import HOSTILE, HOSTILE_SHOWN
 from tests.store.test_open_games import priced
@@ -53,6 +56,21 @@ def test_a_daily_maze_is_hidden_until_the_visitors_tries_are_spent(here, server,
         )
     ada.spend_tries()
     assert {"screen", "request", "reply"} <= by_board(ada)[MAZE]
+
+
+@pytest.mark.slow
+def test_watch_hides_nothing_from_its_owner_and_builds_the_site_only_when_a_page_is_opened(here, visit, monkeypatch):
+    simulate("snake", priced(), games=1, suite="secret", max_cost=12, out="runs/private")
+    simulate("micromouse", priced(), maze=MAZE, max_cost=12, out="runs/daily")
+    monkeypatch.setattr(tempfile, "tempdir", str(here))
+    with watch_page([Path("runs/private"), Path("runs/daily")]) as address:
+        owner = Visitor(urlsplit(address).port)
+        assert ["screen" in game["glimpse"] for game in glimpses(owner)] == [True, True]
+        assert owner.post("join", {"nickname": "Ada"}).status == 405 and not list(here.glob("*/site"))
+        page = visit(address)
+        page.get_by_role("link", name="Method").click()
+        expect(page).to_have_title(re.compile("Method"), timeout=120_000)
+    visit.problems[:] = [problem for problem in visit.problems if "Failed to load resource" not in problem]
 
 
 @pytest.fixture

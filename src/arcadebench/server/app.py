@@ -1,4 +1,4 @@
-"""The web application: its routes, what holds for every request, and following the site's builds."""
+"""The web application of `serve` and `--watch`: its routes, and what holds for every request."""
 
 import asyncio
 import gc
@@ -6,13 +6,14 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from arcadebench.errors import BadInput
+from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.server import limits, security
 from arcadebench.server.api import Api
 from arcadebench.server.context import Context, in_lane
@@ -20,9 +21,9 @@ from arcadebench.server.db.database import Database, Locked, Unavailable
 from arcadebench.server.limits import Allowance, Declined, Uninvited
 from arcadebench.server.live import LivePage
 from arcadebench.server.pages import PlayPages
-from arcadebench.server.rebuilding import Builder
+from arcadebench.server.rebuilding import Builder, Sources
 from arcadebench.server.security import Access
-from arcadebench.server.snapshot import LINKS, Snapshot
+from arcadebench.server.snapshot import Snapshot
 from arcadebench.server.static import StaticFiles
 from arcadebench.util.terminal import remark, say
 
@@ -32,6 +33,8 @@ _SWITCH_S = 0.0005  # at Python's 5 ms, a busy lane would add that to each of an
 _OPEN_ROUTES = ("invitation", "join")
 _OPEN_FILES = {f"/assets/{name}" for name in ("icon.svg", "site.css", "site.js")}
 _OPEN_FILES |= {f"/play/assets/{name}" for name in ("play.css", "post.js", "live.js", "join.js")}
+
+Follow = Callable[[Context], Awaitable[None]]  # tells the context of each build of the site
 
 
 def create_app(context: Context) -> web.Application:
@@ -76,52 +79,41 @@ def create_app(context: Context) -> web.Application:
         client_max_size=limits.MAX_BODY_BYTES,
         handler_args={"auto_decompress": False, "access_log": None},
     )
-    app.add_routes([web.get("/play/assets/{asset:.+}", files.serve), *Api(context).routes(), *pages.routes()])
-    live = LivePage(context.follower, context.live_lane, LINKS, files.of_the_site, files.why_hidden)
-    app.add_routes([*live.routes(), web.get("/{name:.*}", files.serve)])
+    play = [*Api(context).routes(), *pages.routes()] if context.dealers else []
+    app.add_routes([web.get("/play/assets/{asset:.+}", files.serve), *play, *LivePage(context).routes()])
+    app.add_routes([web.get("/{name:.*}", files.serve)])
     app.on_response_prepare.append(security.add_headers)
     return app
 
 
-def serve(database: Database, access: Access, builder: Builder, listener: socket.socket, greeting: str) -> None:
+def serve(database: Database, access: Access, sources: Sources, listener: socket.socket, follow: Follow) -> None:
+    """Answers until `follow` ends, and from the first moment, so that no post waits until its sender has left."""
+
+    async def answer(context: Context) -> None:
+        runner = web.AppRunner(create_app(context), shutdown_timeout=5)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener, backlog=limits.BACKLOG).start()
+            await follow(context)
+        finally:
+            await runner.cleanup()
+
     sys.setswitchinterval(_SWITCH_S)
-    with closing(Context(database, access, time.time, builder.sources.shown)) as context:
-        asyncio.run(_serve(context, builder, listener, greeting))
+    with closing(Context(database, access, time.time, sources)) as context:
+        asyncio.run(answer(context))
 
 
-async def _serve(context: Context, builder: Builder, listener: socket.socket, greeting: str) -> None:
-    """It answers from the first moment, so that no post waits unseen until its sender has left."""
-    runner = web.AppRunner(create_app(context), shutdown_timeout=5)
-    await runner.setup()
-    try:
-        await web.SockSite(runner, listener, backlog=limits.BACKLOG).start()
-        await _follow_builds(context, builder, greeting)
-    finally:
-        await runner.cleanup()
-
-
-def _warm_up(context: Context) -> None:
-    for dealer in context.dealers.values():
-        dealer.arena.warm_up(dealer.today)
-    gc.freeze()  # going over numba's objects again would hold up everybody
-
-
-async def _follow_builds(context: Context, builder: Builder, greeting: str) -> None:
-    """If the first build fails, so does the command. After that the last good site stays."""
+async def follow_builds(builder: Builder, greeting: str, context: Context) -> None:
+    """If the first build fails, so does the command. Later troubles are reported, each once."""
     said: list[str] = []
     async for news in builder.news():
-        if news is None:
-            context.site_is_whole.clear()
-            continue
         is_first = context.site is None
-        if isinstance(news, Snapshot):
-            context.show(news)
-            remarks = news.remarks
-        elif is_first:
+        if isinstance(news, ArcadeError) and is_first:
             raise news
-        else:
-            context.site_is_whole.set()
-            remarks = [f"The site stays as it was. {news}"]
+        context.hear(news)
+        if news is None:
+            continue
+        remarks = news.remarks if isinstance(news, Snapshot) else [f"The site stays as it was. {news}"]
         for line in remarks:
             if line not in said:
                 remark(line)
@@ -129,3 +121,9 @@ async def _follow_builds(context: Context, builder: Builder, greeting: str) -> N
         if is_first:
             say(greeting)
             threading.Thread(target=_warm_up, args=(context,), daemon=True).start()
+
+
+def _warm_up(context: Context) -> None:
+    for dealer in context.dealers.values():
+        dealer.arena.warm_up(dealer.today)
+    gc.freeze()  # going over numba's objects again would hold up everybody

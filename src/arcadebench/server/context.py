@@ -9,12 +9,13 @@ from typing import TypeVar
 
 from aiohttp import web
 
-from arcadebench.server.attempts import Clock, Dealer
+from arcadebench.server.attempts import HIDDEN, Clock, Dealer
 from arcadebench.server.db.database import Database, Locked
 from arcadebench.server.db.entries import open_entry_stores
 from arcadebench.server.db.people import PeopleStore, Person
-from arcadebench.server.following import Follower, Paths
+from arcadebench.server.following import Follower
 from arcadebench.server.limits import Declined
+from arcadebench.server.rebuilding import News, Sources
 from arcadebench.server.security import Access, Cookies
 from arcadebench.server.snapshot import Snapshot
 
@@ -24,15 +25,17 @@ _LOCK_PAUSES_S = (0.01, 0.04, 0.15, 0.3, 0.5, 1)
 
 
 class Context:
-    def __init__(self, database: Database, access: Access, clock: Clock, paths: Paths = list) -> None:
-        self.access, self.clock = access, clock
+    def __init__(self, database: Database, access: Access, clock: Clock, sources: Sources) -> None:
+        self.access, self.clock, self.links = access, clock, sources.links
         self.people_store = PeopleStore(database)
         self.cookies = Cookies(database.cookie_key, access)
-        entry_stores = open_entry_stores(database, invited_only=access.invite_only)
+        entry_stores = {} if sources.is_watch else open_entry_stores(database, invited_only=access.invite_only)
         self.dealers = {name: Dealer(entry_store, clock) for name, entry_store in entry_stores.items()}
-        self.follower = Follower(paths, with_private=False)
+        self.follower = Follower(sources.shown, with_private=sources.is_watch)
         self.site: Snapshot | None = None  # until it is first built
         self.site_is_whole = asyncio.Event()  # no build is writing to it
+        self.site_is_wanted = asyncio.Event()  # a request has needed it
+        self._why_no_site = STARTING
         database.never_wait()
         # A lane for each kind of work, so that a finished game never queues behind pages or an opponent's game.
         # One thread each: more would only take turns at the interpreter's lock.
@@ -44,17 +47,37 @@ class Context:
         for lane in self._lanes:
             lane.shutdown()
 
-    def show(self, site: Snapshot) -> None:
-        for name, dealer in self.dealers.items():
-            dealer.arena.models = site.models.get(name, [])
-        self.site = site
+    def hear(self, news: News) -> None:
+        """After a build that failed, the last good site stays."""
+        if news is None:
+            self.site_is_whole.clear()
+            return
+        if isinstance(news, Snapshot):
+            for name, dealer in self.dealers.items():
+                dealer.arena.models = news.models.get(name, [])
+            self.site = news
+        else:
+            self._why_no_site = str(news)
         self.site_is_whole.set()
 
     def ready_site(self) -> Snapshot:
         """Without it there are no models to race, or to hold a game against."""
+        self.site_is_wanted.set()
         if self.site is None:
-            raise Declined(HTTPStatus.SERVICE_UNAVAILABLE, STARTING, retry_after_s=1, heading="One moment")
+            raise Declined(HTTPStatus.SERVICE_UNAVAILABLE, self._why_no_site, retry_after_s=1, heading="One moment")
         return self.site
+
+    async def whole_site(self) -> Snapshot:
+        """It waits for a build that is under way."""
+        self.site_is_wanted.set()
+        await self.site_is_whole.wait()
+        return self.ready_site()
+
+    def why_hidden(self, request: web.Request, game: str, board_id: str) -> str | None:
+        """An AI's game shows how to play a course as well as any ghost does. This reads the database."""
+        dealer = self.dealers.get(game)
+        course = dealer and dealer.arena.course(board_id, dealer.today)
+        return HIDDEN if dealer and course and dealer.hides(self.visitor(request), course) else None
 
     def dealer(self, request: web.Request) -> Dealer:
         if request.match_info["game"] not in self.dealers:

@@ -19,8 +19,6 @@ from arcadebench.util.text import printable
 
 _MOST_FINISHED = 200  # that stay listed
 
-Paths = Callable[[], Sequence[Path]]  # asked each time, since a folder may appear later
-
 
 @dataclass
 class Followed:
@@ -78,7 +76,7 @@ class Followed:
 class Follower:
     """One thread at a time may use it."""
 
-    def __init__(self, paths: Paths, *, with_private: bool) -> None:
+    def __init__(self, paths: Callable[[], Sequence[Path]], *, with_private: bool) -> None:
         self.games: dict[str, Followed] = {}
         self._paths, self._with_private = paths, with_private
 

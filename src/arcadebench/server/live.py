@@ -1,8 +1,6 @@
-"""The page on which open games move as they are played. `serve` and `run --watch` both have it."""
+"""The page on which open games move as they are played."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from concurrent.futures import Executor
 from http import HTTPStatus
 from typing import Any
 
@@ -11,27 +9,19 @@ import msgspec
 from aiohttp import web
 
 from arcadebench.contract.game import installed_games, optional_part
-from arcadebench.server.context import in_lane
-from arcadebench.server.following import Follower
+from arcadebench.server.context import Context, in_lane
 from arcadebench.server.limits import Declined
 from arcadebench.server.snapshot import LIVE
-from arcadebench.site import Link, Templates
+from arcadebench.site import Templates
 
 _MOST_SHOWN = 60  # games in one answer. The page asks only for those on the screen
 _BUILD_WAITS_S = (0, 0.5, 0.5, 1, 1, 2, 2, 3, 5, 5)
 
 
 class LivePage:
-    def __init__(
-        self,
-        follower: Follower,
-        lane: Executor,
-        links: Sequence[Link],
-        site_files: Callable[[], Awaitable[Collection[str]]],
-        why_hidden: Callable[[web.Request, str, str], str | None] = lambda request, game, board: None,
-    ) -> None:
-        self._follower, self._lane, self._site_files, self._why_hidden = follower, lane, site_files, why_hidden
-        self._templates = Templates(links, jinja2.PackageLoader("arcadebench.server"))
+    def __init__(self, context: Context) -> None:
+        self._context, self._follower = context, context.follower
+        self._templates = Templates(context.links, jinja2.PackageLoader("arcadebench.server"))
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/live/", self.page), web.get("/live/games", self.games), web.get("/live/{id}", self.replay)]
@@ -53,11 +43,11 @@ class LivePage:
                     games[name]["glimpse"] = self._glimpse(request, name)
             return msgspec.json.encode(games)
 
-        return web.Response(body=await in_lane(self._lane, listed), content_type="application/json")
+        return web.Response(body=await in_lane(self._context.live_lane, listed), content_type="application/json")
 
     def _glimpse(self, request: web.Request, name: str) -> dict[str, Any]:
         glimpse = (followed := self._follower.games[name]).glimpse()
-        why = self._why_hidden(request, followed.game.name, glimpse["board"])
+        why = self._context.why_hidden(request, followed.game.name, glimpse["board"])
         return {"board": glimpse["board"], "progress": glimpse["progress"], "hidden": why} if why else glimpse
 
     async def replay(self, request: web.Request) -> web.Response:
@@ -66,7 +56,7 @@ class LivePage:
         if followed and (ended := followed.manifest.finished.get(followed.slot)):
             for wait_s in _BUILD_WAITS_S:
                 await asyncio.sleep(wait_s)
-                for script in await self._site_files():
+                for script in (await self._context.whole_site()).files:
                     if script.endswith(followed.script_ending):
                         raise web.HTTPFound(f"../{script.rpartition('/')[0]}.html#{ended.board}{followed.slot.suffix}")
         raise Declined(HTTPStatus.NOT_FOUND, "The site has no replay of this game. A repeat gets one with its round.")

@@ -18,7 +18,7 @@ from arcadebench.server.context import STARTING, Context, in_lane
 from arcadebench.server.db.entries import Entry, Placing, Tries, standings
 from arcadebench.server.db.people import Person
 from arcadebench.server.limits import Declined
-from arcadebench.server.snapshot import LINKS, PLAY
+from arcadebench.server.snapshot import PLAY
 from arcadebench.site.rendering import Templates
 
 _EARLIER_SHOWN = 14
@@ -51,10 +51,11 @@ class PlayPages:
         self._context = context
         of_games = {name: jinja2.FileSystemLoader(dealer.arena.web) for name, dealer in context.dealers.items()}
         loaders = [jinja2.PackageLoader("arcadebench.server"), jinja2.PrefixLoader(of_games)]
-        self._templates = Templates(LINKS, jinja2.ChoiceLoader(loaders))
+        self._templates = Templates(context.links, jinja2.ChoiceLoader(loaders))
         self._templates.environment.globals.update(
             limits=limits,
             why_hidden=HIDDEN,
+            has_games=bool(context.dealers),
             starting_note=STARTING,
             median_person=MEDIAN_PERSON,
         )

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Self
 
 from arcadebench.errors import ArcadeError, BadInput
-from arcadebench.server.snapshot import LINKS, Snapshot, snapshot_of
-from arcadebench.site import build_site
+from arcadebench.server.snapshot import LIVE, PLAY, Snapshot, snapshot_of
+from arcadebench.site import Link, build_site
 from arcadebench.site.workers import follow_parent
 from arcadebench.store.discovery import LEADERBOARD, paths_or_default
 from arcadebench.store.medians import DEFAULT_PEOPLE
@@ -36,6 +36,11 @@ class Sources:
     out: Path
     repository: str | None = None
     is_public: bool = False  # other machines can reach the server
+    is_watch: bool = False  # the server is `--watch`'s: people do not play, and no game is hidden from its owner
+
+    @property
+    def links(self) -> Sequence[Link]:
+        return [LIVE] if self.is_watch else [LIVE, PLAY]
 
     def shown(self) -> list[Path]:
         """What the site and the live page are made from. The user's own runs are public only if they are named."""
@@ -48,7 +53,7 @@ class Builder:
     """The server's end. The process lasts as long as the `with` block."""
 
     def __init__(self, sources: Sources) -> None:
-        self.sources = sources
+        self._sources = sources
 
     def __enter__(self) -> Self:
         self._start()
@@ -76,7 +81,7 @@ class Builder:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe(duplex=False)
-        self._process = context.Process(target=_keep_building, args=(self.sources, theirs))
+        self._process = context.Process(target=_keep_building, args=(self._sources, theirs))
         with theirs:
             self._process.start()
 
@@ -99,7 +104,7 @@ def _keep_building(sources: Sources, pipe: Connection) -> None:
 
 def _build(sources: Sources) -> Snapshot | ArcadeError:
     try:
-        site = build_site(sources.shown(), sources.out, sources.people_file, LINKS, sources.repository, is_live=True)
+        site = build_site(sources.shown(), sources.out, sources.people_file, sources.links, sources.repository)
         return snapshot_of(site)
     except ArcadeError as error:
         return error

@@ -12,7 +12,7 @@ from arcadebench.site import Link, Site
 from arcadebench.site.leaderboards import SiteRow
 from arcadebench.store.recordings import verify_recording
 
-LINKS = LIVE, PLAY = Link("Live", "live/"), Link("Play", "play/")
+LIVE, PLAY = Link("Live", "live/"), Link("Play", "play/")
 
 
 @dataclass(frozen=True)

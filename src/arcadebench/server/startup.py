@@ -2,6 +2,7 @@
 
 import socket
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from yarl import URL
@@ -30,9 +31,10 @@ def run_server(sources: Sources, data: Path, host: str, port: int, access: Acces
             remark(f"Starting on port {port}. Games that are not in the cache are replayed first.")
             if sources.is_public:
                 remark(_what_is_public(sources, access))
-            from arcadebench.server.app import serve  # only now, so that the site is being built while aiohttp loads
+            from arcadebench.server import app  # only now, so that the site is being built while aiohttp loads
 
-            serve(database, access, builder, listener, _greeting(listener, access, database))
+            follow = partial(app.follow_builds, builder, _greeting(listener, access, database))
+            app.serve(database, access, sources, listener, follow)
 
 
 def _what_is_public(sources: Sources, access: Access) -> str:

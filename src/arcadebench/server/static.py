@@ -8,7 +8,6 @@ import msgspec
 from aiohttp import web
 
 from arcadebench.contract.game import installed_games, optional_part
-from arcadebench.server.attempts import HIDDEN
 from arcadebench.server.context import Context, in_lane
 from arcadebench.server.limits import Declined
 
@@ -29,29 +28,21 @@ def package_assets() -> dict[str, Path]:
     return assets
 
 
-def file_response(path: Path) -> web.FileResponse:
-    return web.FileResponse(path, headers=_headers(path.name))
-
-
 class StaticFiles:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._veil = (_ASSETS / "veil.js").read_bytes()
         self._assets = package_assets()
 
-    async def of_the_site(self) -> frozenset[str]:
-        return self._context.site.files if self._context.site else frozenset()
-
     async def serve(self, request: web.Request) -> web.StreamResponse:
         name = request.path.removeprefix("/")
         if name in ("play", "live"):
             raise web.HTTPFound(f"./{name}/")
         if name in self._assets:
-            return file_response(self._assets[name])
+            return web.FileResponse(self._assets[name], headers=_headers(name))
         name += "index.html" if request.path.endswith("/") else ""
-        if name not in self._context.ready_site().files:
-            await self._context.site_is_whole.wait()  # a page that was just rebuilt may name a replay that is to come
-        site = self._context.ready_site()
+        if name not in (site := self._context.ready_site()).files:
+            site = await self._context.whole_site()  # a page that was just rebuilt may name a replay that is to come
         if f"{name}/index.html" in site.files:
             raise web.HTTPFound(f"./{name.rpartition('/')[2]}/")
         if name not in site.files:
@@ -60,17 +51,10 @@ class StaticFiles:
             stand_in = await in_lane(self._context.page_lane, lambda: self._stand_in(request, *site.replays[name]))
             if stand_in:
                 return web.Response(body=stand_in, headers={**_headers(name), "Cache-Control": "no-store"})
-        return file_response(site.folder / name)
-
-    def why_hidden(self, request: web.Request, game: str, board_id: str) -> str | None:
-        """An AI's game shows how to play a course as well as any ghost does. This reads the database."""
-        dealer = self._context.dealers.get(game)
-        if not (dealer and (course := dealer.arena.course(board_id, dealer.today))):
-            return None
-        return HIDDEN if dealer.hides(self._context.visitor(request), course) else None
+        return web.FileResponse(site.folder / name, headers=_headers(name))
 
     def _stand_in(self, request: web.Request, game: str, board_id: str) -> bytes | None:
-        if not (why := self.why_hidden(request, game, board_id)):
+        if not (why := self._context.why_hidden(request, game, board_id)):
             return None
         dealer, encode = self._context.dealers[game], msgspec.json.encode
         course = dealer.arena.course(board_id, dealer.today)

@@ -61,12 +61,8 @@ def build_site(
     people_file: Path | None = None,
     links: Sequence[Link] = (),
     repository: str | None = None,
-    is_live: bool = False,
 ) -> Site:
-    """With no paths, the leaderboards hold only the reference players. `links` join every page's navigation.
-
-    A live site is one that `serve` builds again as games come in.
-    """
+    """With no paths, the leaderboards hold only the reference players. `links` lead to a server's own pages."""
     check_paths(paths)
     scorers = Scorers(people_file)
     for game in installed_games().values():
@@ -89,7 +85,7 @@ def build_site(
                     if mode.family not in runs:
                         runs[mode.family] = with_references(game, mode, shown, scorers, spool, cache, workers)
                     leaderboards += leaderboards_of(game, mode, runs[mode.family], scorers.of(game, mode), across_modes)
-        files = dict(Contents(leaderboards, spool, links, cache, repository, is_live))
+        files = dict(Contents(leaderboards, spool, links, cache, repository))
         write_site(out, files)
     return Site(out / "index.html", leaderboards, found.errors, withheld, frozenset(files))
 

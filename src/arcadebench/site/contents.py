@@ -30,7 +30,6 @@ class Contents:
         links: Sequence[Link],
         cache: Cache | None = None,
         repository: str | None = None,
-        is_live: bool = False,
     ) -> None:
         self._boards = leaderboards
         self._spool = spool
@@ -38,7 +37,7 @@ class Contents:
         self._templates.environment.globals.update(
             leaderboards=leaderboards,
             repository=repository,
-            is_live=is_live,
+            is_live=bool(links),
             greatest=greatest,
             examples=examples,
             fields=msgspec.structs.asdict,

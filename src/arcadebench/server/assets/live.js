@@ -36,7 +36,7 @@
     while (element("starting").childElementCount) {
       await server.pause(LOOK_EVERY_MS);
       const fresh = await fetchAgain();
-      if (fresh.getElementById("starting")?.childElementCount !== 0) continue;
+      if (!fresh.getElementById("main") || fresh.getElementById("starting")?.childElementCount) continue;
       if (document.querySelector("[data-declined]")) return location.reload();
       swapIn(fresh);
     }
