@@ -17,8 +17,8 @@ from arcadebench.contract.player import Failure, Fatal
 from arcadebench.errors import BadInput
 from arcadebench.players.http.address import parse_address
 from arcadebench.players.http.network import proxy_for
-from tests.players.apis import MockApi, as_asked
-from tests.players.asking import reply
+from tests.players.apis import MockApi, Raw, as_asked
+from tests.players.asking import ask, opened, reply
 
 NAME = "model.test"
 ROUTES = ["chat:m", "anthropic:claude-sonnet-5-5", "endpoint"]
@@ -61,7 +61,7 @@ async def proxy_to(server):
     async def serve(reader, writer):
         start = await reader.read(65536)
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", server.server_port)
-        if start[0] == 5:
+        if start[:1] == b"\5":
             writer.write(b"\5\0")
             assert NAME.encode() in await reader.read(300)
             writer.write(b"\5\0\0\1" + bytes(6))
@@ -136,3 +136,35 @@ def test_a_malformed_proxy_is_refused(proxy, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", proxy)
     with pytest.raises(BadInput, match="HTTPS_PROXY"):
         proxy_for(parse_address(f"https://{NAME}"))
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+async def test_spare_connections_go_through_the_proxy_with_its_login(scheme, api, monkeypatch):
+    api.answers(Raw({"reply": "x"}, headers={"Connection": "close", "Set-Cookie": "who=me"}))
+    async with proxy_to(api) as proxy:
+        monkeypatch.setenv("HTTP_PROXY", f"http://me:hunter2@{proxy}" if scheme == "http" else f"socks5://{proxy}")
+        async with opened(f"http://{NAME}") as player:
+            await ask(player)
+            await player.keep_ready(2)
+            answers = await asyncio.gather(*(ask(player) for _ in range(5)))
+    assert [answer.text for answer in answers] == ["x"] * 5
+    assert all(("proxy-authorization" in seen.headers) == (scheme == "http") for seen in api.seen)
+    assert not any("cookie" in seen.headers for seen in api.seen)
+
+
+async def test_spares_leave_a_server_that_listens_to_one_connection_on_that_one():
+    peers, only_one = [], asyncio.Lock()
+
+    async def serve(reader, writer):
+        async with only_one:
+            while await reader.read(65536):
+                peers.append(writer.get_extra_info("peername"))
+                writer.write(b'HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n"x"')
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server, asyncio.timeout(20):
+        async with opened(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}") as player:
+            for games in range(1, 5):
+                await ask(player)
+                await player.keep_ready(games)
+    assert len(peers) >= 4 and len(set(peers)) == 1

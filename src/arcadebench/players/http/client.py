@@ -4,15 +4,13 @@ import asyncio
 import os
 import ssl
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import aiohttp_socks
 import msgspec
-from aiohttp.http import HttpProcessingError, RawResponseMessage, StreamWriter
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from arcadebench.contract.player import OPEN_CALL, Failure, Fatal, OpenCall, Player, Transient
@@ -64,8 +62,7 @@ class Connection:
             self._headers[key_header] = f"Bearer {key}" if key_header == "authorization" else key
         self._headers |= own or {}
         self._where = address.shown
-        self._template = cache(self._request_to)
-        self._connector: SpareConnector | None = None
+        self._session: aiohttp.ClientSession | None = None
 
     def open(self) -> None:
         proxy = proxy_for(self._address)
@@ -74,20 +71,21 @@ class Connection:
             self._where = f"{self._address.shown} (through the proxy {proxy.with_user(None)})"
         if proxy and proxy.scheme.startswith("socks"):
             socks = proxy.with_port(proxy.port or 1080).with_scheme(proxy.scheme.removesuffix("h"))
-            self._connector = SocksConnector.from_url(str(socks), ssl=trust)  # type: ignore[assignment]
+            self._connector = cast(SpareConnector, SocksConnector.from_url(str(socks), ssl=trust))
             proxy = None
         else:
             self._connector = SpareConnector(ssl=trust)
-        self._proxy = proxy
+        self._session = aiohttp.ClientSession(
+            connector=self._connector, proxy=proxy, timeout=_CONNECTING, cookie_jar=aiohttp.DummyCookieJar()
+        )
 
     async def keep_ready(self, games: int) -> None:
-        assert self._connector
         await self._connector.keep_spares(games)
 
     async def close(self) -> None:
-        if self._connector:
+        if self._session:
             self._connector.drop_spares()
-            await self._connector.close()
+            await self._session.close()
 
     async def post(
         self,
@@ -102,48 +100,43 @@ class Connection:
 
         `body_within_s` bounds the time from the answer's headers to its end.
         """
-        assert self._connector, "the connection is not open"
-        where, request, data = self._where, self._template(route), msgspec.json.encode(body)
+        assert self._session, "the connection is not open"
+        where, url, data = self._where, self._url(route), msgspec.json.encode(body)
+        headers = {**(headers or {}), **self._headers}
         content, broke_off, reached = bytearray(), False, OPEN_CALL.get(OpenCall())
         try:
-            line = await self._connector.connect(request, [], _CONNECTING)
-            try:
-                response, pieces = await _send(line, request, headers and {**headers, **self._headers}, data)
-                reached.began = response.code < 300
-                await self._read(pieces, content, fold, body_within_s)
-                if line.transport and not line.transport.get_write_buffer_size():
-                    line.release()
-            finally:
-                line.close()
-                if fold and _is_stream(content):
-                    reached.written_chars += written_chars(content)
+            async with self._session.post(url, data=data, headers=headers, allow_redirects=False) as response:
+                reached.began = response.status < 300
+                await self._read(response.content, content, fold, body_within_s)
         except (aiohttp.ClientError, HttpProcessingError, OSError, EOFError, *_SOCKS_ERRORS) as error:
             if not (fold and _is_stream(content)):
                 raise _connection_failure(where, error) from None
             broke_off = True
-        if response.code >= 300:
+        finally:
+            if fold and _is_stream(content):
+                reached.written_chars += written_chars(content)
+        if response.status >= 300:
             text = content.decode(errors="replace")
-            raise http_failure(where, response.code, response.headers, text, self._key_hint)
+            raise http_failure(where, response.status, response.headers, text, self._key_hint)
         streamed = bool(fold and _is_stream(content))
         reached.began = not content.startswith(b"<")  # a gateway's page
         document = fold(read_events(bytes(content))) if fold and streamed else parse_json(where, bytes(content))
         reached.began = broke_off or reached.written_chars > 0 or not dig(document, "error")
         return Response(document, response.headers, streamed, broke_off)
 
-    def _request_to(self, route: str) -> aiohttp.ClientRequest:
+    def _url(self, route: str) -> URL:
         path, _, query = route.partition("?")
         text = self._address.with_path(self._address.path + path).url if path else self._address.url
         if query:
             text += ("&" if "?" in text else "?") + query
-        url, loop = URL(text, encoded=text.isascii() and " " not in text), asyncio.get_running_loop()
-        return aiohttp.ClientRequest("POST", url, headers=self._headers, proxy=self._proxy, loop=loop)
+        return URL(text, encoded=text.isascii() and " " not in text)
 
     async def _read(
         self, pieces: aiohttp.StreamReader, content: bytearray, fold: Fold | None, within_s: float | None
     ) -> None:
         """Into `content`, which keeps what came if the connection breaks."""
         try:
-            async with nullcontext() if pieces.is_eof() else asyncio.timeout(within_s):
+            async with asyncio.timeout(within_s):
                 while piece := await pieces.readany():
                     content += piece
                     if len(content) > MAX_ANSWER_BYTES and not (fold and _is_stream(content)):
@@ -168,24 +161,6 @@ class HttpPlayer(Player):
 
     async def keep_ready(self, games: int) -> None:
         await self.connection.keep_ready(games)
-
-
-async def _send(
-    line: aiohttp.connector.Connection, request: aiohttp.ClientRequest, more: Mapping[str, str] | None, body: bytes
-) -> tuple[RawResponseMessage, aiohttp.StreamReader]:
-    """Sends it on aiohttp's own connection. A session would build each request anew, which takes a third of a step."""
-    assert line.protocol is not None
-    line.protocol.set_response_params(read_until_eof=True)
-    headers = request.headers.copy()
-    headers.update(more or {})
-    headers["content-length"] = str(len(body))
-    target = str(request.url) if request.proxy and not request.is_ssl() else request.url.raw_path_qs
-    writer = StreamWriter(line.protocol, request.loop)
-    await writer.write_headers(f"POST {target} HTTP/1.1", headers)
-    await writer.write(body, drain=False)
-    while (answer := await line.protocol.read())[0].code < 200:  # such as 100 Continue
-        pass
-    return answer
 
 
 def _is_stream(content: bytearray) -> bool:

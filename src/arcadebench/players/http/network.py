@@ -13,7 +13,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
-from aiohttp.client_proto import ResponseHandler
+import httpx2
+from aiohttp.connector import Connection
 from aiohttp_socks import ProxyConnector
 from yarl import URL
 
@@ -27,7 +28,7 @@ _MOST_SPARES = 64  # with 100 games, this stays inside the 256 open files that m
 _TEND_EVERY_S = 0.25
 _OLDEST_S = 30.0  # routers forget idle connections without a word
 
-Spare = tuple[float, "asyncio.Task[ResponseHandler]"]
+Spare = tuple[float, "asyncio.Task[Connection]"]  # when it was begun, and its handshake
 
 
 def proxy_for(address: Address) -> URL | None:
@@ -53,8 +54,6 @@ def proxy_for(address: Address) -> URL | None:
 
 def certificates() -> ssl.SSLContext:
     """Trusts SSL_CERT_FILE or SSL_CERT_DIR, or else the system's authorities."""
-    import httpx2
-
     try:
         return httpx2.create_ssl_context()
     except OSError as error:
@@ -66,18 +65,15 @@ class SpareConnector(aiohttp.TCPConnector):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(limit=0, ttl_dns_cache=300, **settings)
-        self._dial: Callable[[], Coroutine[Any, Any, ResponseHandler]] | None = None
+        self._connect: Callable[[], Coroutine[Any, Any, Connection]] | None = None
         self._spares: deque[Spare] = deque()
         self._wanted = 0
         self._tending: asyncio.Task[None] | None = None
 
     async def keep_spares(self, games: int) -> None:
         """Call it after the first request, which shows where to connect."""
-        wanted = min(games + 1, _MOST_SPARES)
-        while self._dial and len(self._spares) < wanted:
-            self._add_spare()
-            await asyncio.sleep(0.002)  # keeps them in order at the server
-        self._wanted = max(self._wanted, wanted)
+        self._wanted = max(self._wanted, min(games + 1, _MOST_SPARES))
+        await self._top_up()
         if self._spares:
             await asyncio.wait([task for _, task in self._spares], timeout=2)
         self._tending = self._tending or asyncio.create_task(self._tend())
@@ -89,39 +85,45 @@ class SpareConnector(aiohttp.TCPConnector):
         while self._spares:
             _discard(self._spares.popleft())
 
-    async def _create_connection(
+    async def connect(
         self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
-    ) -> ResponseHandler:
-        self._dial = partial(super()._create_connection, req, [], timeout)
+    ) -> Connection:
+        self._connect = partial(super().connect, req, traces, timeout)
         if not self._wanted:
-            return await self._dial()
-        self._refresh()
-        spare = self._spares.popleft()
-        self._add_spare()
+            return await self._connect()
+        await self._add_spare()
+        while _is_dead(spare := self._spares.popleft()) and self._spares:
+            _discard(spare)
         try:
             return await asyncio.shield(spare[1])
         except asyncio.CancelledError:
             self._spares.appendleft(spare)
             raise
 
-    def _add_spare(self) -> None:
-        assert self._dial
-        task = asyncio.create_task(self._dial())
+    async def _add_spare(self) -> None:
+        """One that is there at once was idle in aiohttp's pool. The server listens to it already, so it goes first."""
+        assert self._connect
+        task = asyncio.create_task(self._connect())
         task.add_done_callback(lambda done: done.cancelled() or done.exception())  # a failed spare is not news
-        self._spares.append((asyncio.get_running_loop().time(), task))
+        try:
+            await asyncio.sleep(0)
+        finally:
+            self._spares.insert(0 if task.done() else len(self._spares), (asyncio.get_running_loop().time(), task))
 
-    def _refresh(self) -> None:
-        for spare in [spare for spare in self._spares if _is_dead(spare)]:
-            self._spares.remove(spare)
-        while len(self._spares) < self._wanted:
-            self._add_spare()
+    async def _top_up(self) -> None:
+        while self._connect and len(self._spares) < self._wanted:
+            await self._add_spare()
+            await asyncio.sleep(0.002)  # keeps them in order at the server
 
     async def _tend(self) -> None:
         while True:
             await asyncio.sleep(_TEND_EVERY_S)
             if self._spares and asyncio.get_running_loop().time() - self._spares[0][0] > _OLDEST_S:
                 _discard(self._spares.popleft())
-            self._refresh()
+            for spare in list(filter(_is_dead, self._spares)):
+                self._spares.remove(spare)
+                _discard(spare)
+            await self._top_up()
 
 
 class SocksConnector(SpareConnector, ProxyConnector):
@@ -130,9 +132,10 @@ class SocksConnector(SpareConnector, ProxyConnector):
 
 def _is_dead(spare: Spare) -> bool:
     task = spare[1]
-    return task.done() and (task.cancelled() or task.exception() is not None or not task.result().is_connected())
+    return task.done() and (task.cancelled() or task.exception() is not None or task.result().closed)
 
 
 def _discard(spare: Spare) -> None:
-    if not spare[1].cancel() and not _is_dead(spare):
-        spare[1].result().close()
+    task = spare[1]
+    if not (task.cancel() or task.cancelled() or task.exception()):
+        task.result().close()
