@@ -90,6 +90,20 @@ class TestStreams:
                     await ask(player, paused=True)
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: ": waiting\n\n" + text.rstrip(),
+        lambda text: text.replace('"choices":', '\ndata:"choices":'),
+    ],
+)
+async def test_every_spelling_of_a_stream_reads_alike(api, spelling):
+    api.answers(Raw(spelling(events(*apis.completion_chunks(completion(DRIVE))).content)))
+    answer = await reply(CHAT, base_url=api.url)
+    assert (answer.text, answer.usage) == (DRIVE, apis.CHAT_USAGE)
+
+
 def has_system(seen):
     return seen.body["messages"][0]["role"] == "system"
 

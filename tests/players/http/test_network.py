@@ -162,9 +162,9 @@ async def test_spares_leave_a_server_that_listens_to_one_connection_on_that_one(
                 writer.write(b'HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n"x"')
         writer.close()
 
-    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server, asyncio.timeout(20):
-        async with opened(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}") as player:
-            for games in range(1, 5):
-                await ask(player)
-                await player.keep_ready(games)
+    server = await asyncio.start_server(serve, "127.0.0.1", 0)
+    async with server, asyncio.timeout(20), opened(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}") as player:
+        for games in range(1, 5):
+            await ask(player)
+            await player.keep_ready(games)
     assert len(peers) >= 4 and len(set(peers)) == 1

@@ -43,11 +43,26 @@ def priced(usage, *, model="gpt-6.2-sol", price_list="openai", table=None, answe
         pytest.param(apis.CHAT_USAGE | {"completion_tokens": 20}, id="reasoning on top"),
         pytest.param(apis.CHAT_USAGE | {"cache_read_input_tokens": 900}, id="two shapes from a proxy"),
         pytest.param(apis.GOOGLE_USAGE | {"totalTokenCount": None}, id="no total"),
+        pytest.param(apis.CHAT_USAGE | {"completion_tokens_details": {"reasoning_tokens": -1}}, id="a junk detail"),
         {"prompt_tokens": 1000.0, "prompt_cache_hit_tokens": 900, "completion_tokens": 50},
     ],
 )
 def test_every_shape_of_usage_counts_alike(usage):
     assert count_tokens(usage) == Tokens(1000, 50, cache_read=900)
+
+
+@pytest.mark.parametrize(
+    ("provider", "api", "usage"),
+    [
+        ("openai", "chat", apis.CHAT_USAGE | {"prompt_tokens_details": {"cached_tokens": 9, "cache_write_tokens": 7}}),
+        ("openai", "responses", apis.RESPONSES_USAGE | {"input_tokens_details": {"cache_write_tokens": 7}}),
+        ("anthropic", "default", WRITES),
+        ("google", "default", apis.GOOGLE_USAGE),
+    ],
+)
+def test_a_providers_own_usage_is_read_as_genai_prices_reads_it(provider, api, usage):
+    theirs = extract_usage({"usage": usage, "usageMetadata": usage}, provider_id=provider, api_flavor=api).usage
+    assert count_tokens(usage) == tuple(getattr(theirs, f"{kind}_tokens") for kind in Tokens._fields)
 
 
 def test_cached_tokens_are_billed_once(price_table):
@@ -164,10 +179,13 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, encoding):
         ('{\n"m": {"input_per_million": 2,}}', "line 2"),
         ('{"m": {}, "M": {}}', '"m" is there twice'),
         ([RATES], "one JSON object"),
-        (RATES, "must hold an object of prices"),
-        ({"m": {"input": 2}}, 'has "input". The prices are: input_per_million'),
-        ({"m": {"input_per_million": 2}}, "has no output_per_million"),
-        *(({"m": RATES | {"input_per_million": bad}}, "bare number") for bad in ("2,5", -1, True, float("nan"), 1e9)),
+        (RATES, '"input_per_million": Expected `object`, got `int`'),
+        ({"m": {"input": 2}}, '"m": .*unknown field `input`.*The prices are: input_per_million'),
+        ({"m": {"input_per_million": 2}}, '"m": .*missing required field `output_per_million`'),
+        *(
+            ({"m": RATES | {"input_per_million": bad}}, r'"m": Expected `float`.*\$.input_per_million.*bare numbers')
+            for bad in ("2,5", -1, True, None, float("nan"), 1e9)
+        ),
         pytest.param("[" * 100_000, "cannot be read as JSON", id="deep"),
         pytest.param(" " * (MAX_PRICE_TABLE_BYTES + 1), "limit of 1 MB", id="large"),
     ],

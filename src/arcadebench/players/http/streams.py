@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+import httpx2
+
 from arcadebench.contract.player import Transient
 from arcadebench.players.http.parsing import dig, objects, parse_json, text_or_none
 
@@ -24,14 +26,17 @@ def written_chars(content: bytearray) -> int:
 
 def read_events(content: bytes) -> list[Event]:
     """A damaged event becomes an error, so that the rest is paid for and not played."""
-    events = []
-    for line in content.splitlines():
-        if line.startswith(b"data:") and (data := line[5:].strip()):
-            try:
-                events.append({"done": True} if data == b"[DONE]" else parse_json("The stream", data))
-            except Transient:
-                events.append({"error": {"message": "its stream broke off, or holds an event that is not JSON"}})
-    return objects(events)
+    whole = content + b"\n\n"  # some servers do not end their last event
+    kind, request = {"content-type": "text/event-stream"}, httpx2.Request("POST", "/")
+    source = httpx2.EventSource(httpx2.Response(200, headers=kind, content=whole, request=request), None)
+    return objects([_read_event(data) for event in source if (data := event.data.strip())])
+
+
+def _read_event(data: str) -> Any:
+    try:
+        return {"done": True} if data == "[DONE]" else parse_json("The stream", data.encode())
+    except Transient:
+        return {"error": {"message": "its stream broke off, or holds an event that is not JSON"}}
 
 
 def content_text(content: Any, kind: str = "text") -> str:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from msgspec import Struct
+import msgspec
 
 from arcadebench.contract.player import Answer, CostSource, Pricing
 from arcadebench.errors import BadInput
@@ -35,7 +35,6 @@ _CACHE_WRITE = (
 )
 MAX_PRICE_TABLE_BYTES = 1 * MB
 MAX_USD_PER_MILLION = 100_000
-_REQUIRED = ("input_per_million", "output_per_million")
 _EXAMPLE = '{"chat:my-model": {"input_per_million": 2, "output_per_million": 10}}'
 
 
@@ -58,6 +57,7 @@ def count_tokens(usage: dict[str, Any] | None) -> Tokens | None:
 
 
 def _tokens(usage: dict[str, Any] | None) -> Tokens:
+    """genai-prices reads only a provider's own format, and gateways, Codex and users' endpoints mix them."""
     given, output = _count(usage, *_INPUT) or 0, _count(usage, *_OUTPUT)
     read, written = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
     if (read or written) and _count(usage, "prompt_tokens") is None:
@@ -86,12 +86,15 @@ def _count(usage: dict[str, Any] | None, *paths: str) -> int | None:
     return None
 
 
-class Rates(Struct, frozen=True):
-    input_per_million: float
-    output_per_million: float
-    cache_read_per_million: float | None = None
-    cache_write_per_million: float | None = None
-    cache_write_1h_per_million: float | None = None
+Rate = Annotated[float, msgspec.Meta(ge=0, le=MAX_USD_PER_MILLION)]
+
+
+class Rates(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    input_per_million: Rate
+    output_per_million: Rate
+    cache_read_per_million: Rate | None = None
+    cache_write_per_million: Rate | None = None
+    cache_write_1h_per_million: Rate | None = None
 
     def cost(self, tokens: Tokens) -> float:
         read = _given(self.cache_read_per_million, self.input_per_million)
@@ -133,20 +136,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _rates(where: str, entry: Any) -> Rates:
-    if not isinstance(entry, dict):
-        raise BadInput(f"{where} must hold an object of prices, as in {_EXAMPLE}")
-    for field, rate in entry.items():
-        if field not in Rates.__struct_fields__:
-            raise BadInput(f'{where} has "{excerpt(field)}". The prices are: {", ".join(Rates.__struct_fields__)}.')
-        if rate is not None and (type(rate) not in (int, float) or not 0 <= rate <= MAX_USD_PER_MILLION):
-            raise BadInput(
-                f"{where} has {excerpt(repr(rate), 40)} for {field}. "
-                f"Write dollars as a bare number from 0 to {MAX_USD_PER_MILLION}, like 2.5."
-            )
-    for field in _REQUIRED:
-        if entry.get(field) is None:
-            raise BadInput(f"{where} has no {field}. Fill in the dollars per million tokens, or 0 if they are free.")
-    return Rates(**entry)
+    try:
+        return msgspec.convert(entry, Rates)
+    except msgspec.ValidationError as error:
+        raise BadInput(
+            f"{where}: {excerpt(str(error))}. Fill in the dollars per million tokens as bare numbers, or 0 if they are "
+            f"free, like {_EXAMPLE}. The prices are: {', '.join(Rates.__struct_fields__)}."
+        ) from None
 
 
 Tariff = Callable[[Tokens], float]
@@ -180,7 +176,7 @@ class Prices(Pricing):
         return (tokens.input, tokens.output or 0) if tokens else (0, 0)
 
     def entry(self) -> str:
-        return json.dumps({self.spec: dict.fromkeys((*_REQUIRED, "cache_read_per_million"))})
+        return json.dumps({self.spec: dict.fromkeys(Rates.__struct_fields__[:3])})
 
     def settle(self, answer: Answer) -> None:
         if answer.usage is None and answer.cost_usd is None:
