@@ -24,7 +24,7 @@ async def test_a_chat_api(spec, form, api):
         player.form = form
         assert (await ask(player, PICTURE)).text == "x"
     sent = json.dumps(api.seen[0].body)
-    image = sent.index(base64.urlsafe_b64encode(PNG).decode() if "google" in spec else DATA)
+    image = sent.index(DATA)
     assert image < sent.index("What now?") and "image/png" in sent and sent.count("You drive.") == 1
     assert not form or sent.index("You drive.") < image
     assert ('"detail": "high"' in sent) == spec.startswith("openai:")

@@ -1,14 +1,15 @@
+import re
 import subprocess
 import sys
 import time
 
 import pytest
 
-from arcadebench.contract.player import Fatal, RateLimited, Transient
+from arcadebench.contract.player import Exchanged, Fatal, Prompt, RateLimited, Transient
 from arcadebench.players.http import client, credentials
 from tests.players import apis
 from tests.players.apis import Raw, events, message_events, whole_message
-from tests.players.asking import choose, reply
+from tests.players.asking import ask, choose, opened, reply
 
 SONNET = "anthropic:claude-sonnet-5-5"
 
@@ -43,16 +44,41 @@ async def test_a_provider_gets_its_usual_key_and_costs_list_price(api, pose_as, 
         ("google:gemini-9", apis.generated, "minimal", "MINIMAL"),
     ],
 )
-async def test_efforts_that_the_generic_setting_would_drop_or_change_are_sent(api, spec, says, effort, sent):
+async def test_an_effort_is_sent_as_it_is_to_any_model(api, spec, says, effort, sent):
     api.answers(says("x"))
     await reply(spec, base_url=api.url, effort=effort)
     assert sent in str(api.seen[0].body)
 
 
-async def test_a_cap_that_would_be_lowered_in_silence_is_refused_before_it_is_sent(api):
-    with pytest.raises(Fatal, match="--max-tokens 900000: it would be sent as 128000"):
-        await reply(SONNET, base_url=api.url, max_tokens=900_000)
-    assert not api.seen
+async def test_a_cap_is_never_lowered(api):
+    api.answers(apis.message("x"))
+    await reply(SONNET, base_url=api.url, max_tokens=900_000)
+    assert api.seen[0].body["max_tokens"] == 900_000
+
+
+@pytest.mark.parametrize(
+    ("spec", "field", "roles"),
+    [
+        ("openai:gpt-6.2-sol", "input", "system user assistant user assistant user"),
+        (SONNET, "messages", "user assistant user user"),
+        ("google:gemini-3.8-flash", "contents", "user model user model user"),
+    ],
+)
+async def test_earlier_turns_go_in_order_and_anthropic_gets_no_blank_one(api, spec, field, roles):
+    api.answers(lambda seen: apis.as_asked(spec, seen, "x"))
+    async with opened(spec, base_url=api.url) as player:
+        await ask(player, Prompt("S!", "P3!", history=(Exchanged("P1!", "R1!"), Exchanged("P2!", " "))))
+    assert [message["role"] for message in api.seen[0].body[field]] == roles.split()
+    assert re.findall(r"\w+!", str(api.seen[0].body)) == ["S!", "P1!", "R1!", "P2!", "P3!"]
+
+
+async def test_only_openai_itself_is_told_the_account(api, pose_as, monkeypatch):
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "mine")
+    api.answers(apis.response("x"))
+    await reply("openai:gpt-6.2-sol", base_url=api.url)
+    pose_as(credentials.OPENAI)
+    await reply("openai:gpt-6.2-sol", base_url=api.url)
+    assert [seen.headers.get("openai-project") for seen in api.seen] == [None, "mine"]
 
 
 async def test_a_long_anthropic_reply_is_streamed(api):

@@ -1,1 +1,1 @@
-"""The hosted chat providers, through pydantic-ai."""
+"""The hosted chat providers that have an API of their own."""

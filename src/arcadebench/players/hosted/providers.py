@@ -1,134 +1,229 @@
-"""The hosted chat providers that are passed on to pydantic-ai, and how each differs.
+"""Each hosted provider's request and answer, as its API spells them."""
 
-Effort goes in each provider's own setting, because pydantic-ai drops or changes its generic one without a word.
-"""
-
+import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from base64 import b64encode
+from collections.abc import Mapping
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+from urllib.parse import quote
 
 from arcadebench.options import EFFORTS
+from arcadebench.players.forms import Shaped
 from arcadebench.players.http import credentials
 from arcadebench.players.http.parsing import dig, objects
-from arcadebench.players.http.streams import Fold, fold_generated, fold_message, fold_response
+from arcadebench.players.http.streams import Fold, fold_generated, fold_message, fold_response, joined
 
-if TYPE_CHECKING:
-    import httpx2
-    from pydantic_ai.models import Model
-
-_KEY = "set-by-the-connection"
+Body = dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Provider:
+    """One model at one provider."""
+
     service: credentials.Service
-    connect: Callable[[str, str, "httpx2.AsyncClient"], "Model"]  # from the model's name and the base URL
     efforts: tuple[str, ...]
-    effort_settings: Callable[[str, Any], dict[str, Any]]  # from the effort and the model's profile
-    effort_path: str  # where the request holds it
-    cap_path: str
     fold: Fold
-    stop_reason: Callable[[Any], Any]  # from the whole answer. None if that is unfinished
-    streamed_route: Callable[[str], str] | None = None  # where the route asks for a stream, and not the body
-    always_streams: bool = False
-    fallback_limit: int | None = None  # where the default token limit is refused, and a request needs one
-    sampling_fields: Callable[[dict[str, Any]], dict[str, Any]] = dict  # from the options, by their own names
-    image_settings: dict[str, Any] | None = None
-    key_header: str = "authorization"
-    own_suffix: str | None = None  # what its SDK adds to the base by itself
+    key_header = "authorization"
+    version_path = ""  # with which its routes start, so that a base URL need not
+    always_streams = False
+
+    def __init__(self, kind: str, model: str, effort: str | None) -> None:
+        self.kind, self.model, self.effort = kind, model, effort
+
+    @cached_property
+    def profile(self) -> Mapping[str, Any]:
+        """What pydantic-ai knows of the model. It is slow to import."""
+        return (
+            getattr(import_module(f"pydantic_ai.profiles.{self.kind}"), f"{self.kind}_model_profile")(self.model) or {}
+        )
+
+    def summarises(self) -> bool:
+        """Whether a summary of its reasoning can be asked for."""
+        return False
+
+    def route(self, shaped: Shaped) -> str:
+        raise NotImplementedError
+
+    def headers(self, *, is_own_address: bool) -> dict[str, str]:
+        return {}
+
+    def body(self, shaped: Shaped) -> Body:
+        """A field that is None is not sent."""
+        raise NotImplementedError
+
+    def sampling_fields(self, sampling: Body) -> Body:
+        return sampling
+
+    def stop_reason(self, whole: Any) -> Any:
+        """None if the answer is unfinished."""
+        raise NotImplementedError
+
+    def written(self, whole: Any) -> tuple[str, str]:
+        """The reply and the reasoning."""
+        raise NotImplementedError
+
+    def continuation(self, whole: Any) -> Body | None:
+        """What to add to the request to get the rest of this answer, if there is more."""
+        return None
 
 
-def _generation_config(sampling: dict[str, Any]) -> dict[str, Any]:
-    return {"generationConfig": {re.sub("_(.)", lambda at: at[1].upper(), name): sampling[name] for name in sampling}}
+class OpenAI(Provider):
+    service, efforts, fold = credentials.OPENAI, EFFORTS, staticmethod(fold_response)
+
+    def summarises(self) -> bool:
+        return self.effort != "none" if self.effort else bool(self.profile.get("openai_supports_reasoning"))
+
+    def route(self, shaped: Shaped) -> str:
+        return "/responses"
+
+    def headers(self, *, is_own_address: bool) -> dict[str, str]:
+        accounts = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+        return {name: value for name in accounts if is_own_address and (value := os.environ.get(accounts[name]))}
+
+    def body(self, shaped: Shaped) -> Body:
+        # Not as `instructions`, which some models read after the prompt.
+        system = [] if shaped.system is None else [{"role": "system", "content": shaped.system}]
+        parts = [
+            {"type": "input_text", "text": part}
+            if isinstance(part, str)
+            else {"type": "input_image", "image_url": f"data:image/png;base64,{_base64(part)}", "detail": "high"}
+            for part in shaped.parts
+        ]
+        earlier = [{"role": role, "content": text} for role, text in _earlier(shaped, "assistant")]
+        schema = {"type": "json_schema", "name": "choice", "schema": shaped.schema, "strict": True}
+        return {
+            "model": self.model,
+            "input": [*system, *earlier, {"role": "user", "content": parts}],
+            "stream": shaped.stream,
+            "max_output_tokens": shaped.max_tokens,
+            "reasoning": {"effort": self.effort, "summary": "auto" if shaped.summary else None},
+            "text": shaped.schema and {"format": schema},
+            "store": False,  # or it would keep a private suite's prompts
+        }
+
+    def stop_reason(self, whole: Any) -> Any:
+        status = dig(whole, "status")
+        if status == "incomplete":
+            return dig(whole, "incomplete_details", "reason") or status
+        refused = any(part.get("type") == "refusal" for part in _output(whole, "message", "content"))
+        return None if status != "completed" else "refusal" if refused else status
+
+    def written(self, whole: Any) -> tuple[str, str]:
+        summaries = (joined([part], "text") for part in _output(whole, "reasoning", "summary"))
+        return joined(_output(whole, "message", "content"), "text"), "\n\n".join(summaries)
 
 
-def _openai(model: str, url: str, http: "httpx2.AsyncClient") -> "Model":
-    from pydantic_ai.models.openai import OpenAIResponsesModel
-    from pydantic_ai.providers.openai import OpenAIProvider
+class Anthropic(Provider):
+    service, fold = credentials.ANTHROPIC, staticmethod(fold_message)
+    efforts = ("low", "medium", "high", "xhigh", "max")
+    key_header, version_path = "x-api-key", "/v1"
+    always_streams = True  # as its SDK does with a limit as high as the default one
 
-    provider = OpenAIProvider(base_url=url, api_key=_KEY, http_client=http)
-    _ = provider.client.responses  # the SDK imports each resource on first use
-    return OpenAIResponsesModel(model, provider=provider)
+    def route(self, shaped: Shaped) -> str:
+        return "/v1/messages"
 
+    def headers(self, *, is_own_address: bool) -> dict[str, str]:
+        return {"anthropic-version": "2026-10-21"}
 
-def _anthropic(model: str, url: str, http: "httpx2.AsyncClient") -> "Model":
-    from anthropic import AsyncAnthropic
-    from pydantic_ai.models.anthropic import AnthropicModel
-    from pydantic_ai.providers.anthropic import AnthropicProvider
+    def body(self, shaped: Shaped) -> Body:
+        system = [{"type": "text", "text": shaped.system, "cache_control": {"type": "ephemeral"}}]
+        parts = [
+            {"type": "text", "text": part}
+            if isinstance(part, str)
+            else {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": _base64(part)}}
+            for part in shaped.parts
+        ]
+        # It refuses a blank message.
+        earlier = [{"role": role, "content": text} for role, text in _earlier(shaped, "assistant") if text.strip()]
+        # A model that pydantic-ai does not know is taken to be a new one.
+        knows = self.profile.get
+        is_adaptive = knows("anthropic_supports_adaptive_thinking") or not knows("anthropic_supports_effort")
+        schema = shaped.schema and {"type": "json_schema", "schema": shaped.schema}
+        return {
+            "model": self.model,
+            "system": system if shaped.system else None,
+            "messages": [*earlier, {"role": "user", "content": parts}],
+            "stream": shaped.stream,
+            "max_tokens": shaped.max_tokens or 8192,  # it needs a limit, even where it refuses the default one
+            "output_config": {"effort": self.effort, "format": schema},
+            "thinking": {"type": "adaptive"} if self.effort and is_adaptive else None,
+        }
 
-    client = AsyncAnthropic(base_url=url, api_key=_KEY, http_client=http)
-    _ = client.beta.messages
-    return AnthropicModel(model, provider=AnthropicProvider(anthropic_client=client))
+    def stop_reason(self, whole: Any) -> Any:
+        return dig(whole, "stop_reason")
 
-
-def _google(model: str, url: str, http: "httpx2.AsyncClient") -> "Model":
-    from pydantic_ai.models.google import GoogleModel
-    from pydantic_ai.providers.google import GoogleProvider
-
-    return GoogleModel(model, provider=GoogleProvider(base_url=url, api_key=_KEY, http_client=http))
-
-
-def _anthropic_effort(effort: str, profile: Any) -> dict[str, Any]:
-    """A model that pydantic-ai does not know is taken to be a new one."""
-    predates_adaptive = profile.get("anthropic_supports_effort") and not profile.get(
-        "anthropic_supports_adaptive_thinking"
-    )
-    return {"anthropic_effort": effort} | ({} if predates_adaptive else {"anthropic_thinking": {"type": "adaptive"}})
-
-
-def _openai_stop(whole: Any) -> Any:
-    status = dig(whole, "status")
-    if status == "incomplete":
-        return dig(whole, "incomplete_details", "reason") or status
-    return status if status == "completed" else None
-
-
-def _google_stop(whole: Any) -> Any:
-    reasons = (candidate.get("finishReason") for candidate in objects(dig(whole, "candidates")))
-    return next(reasons, None) or dig(whole, "promptFeedback", "blockReason")
+    def written(self, whole: Any) -> tuple[str, str]:
+        blocks = objects(dig(whole, "content"))
+        return joined(blocks, "text"), joined(blocks, "thinking")
 
 
-PROVIDERS = {
-    "openai": Provider(
-        service=credentials.OPENAI,
-        connect=_openai,
-        efforts=EFFORTS,
-        effort_settings=lambda effort, _: {"openai_reasoning_effort": effort},
-        effort_path="reasoning.effort",
-        cap_path="max_output_tokens",
-        fold=fold_response,
-        stop_reason=_openai_stop,
-        image_settings={"detail": "high"},  # a low one would shrink it
-    ),
-    "anthropic": Provider(
-        service=credentials.ANTHROPIC,
-        connect=_anthropic,
-        efforts=("low", "medium", "high", "xhigh", "max"),
-        effort_settings=_anthropic_effort,
-        effort_path="output_config.effort",
-        cap_path="max_tokens",
-        fold=fold_message,
-        stop_reason=lambda whole: dig(whole, "stop_reason"),
-        always_streams=True,  # as its SDK does with a limit as high as the default one
-        fallback_limit=8192,
-        key_header="x-api-key",
-        own_suffix="/v1",
-    ),
-    "google": Provider(
-        service=credentials.GOOGLE,
-        connect=_google,
-        efforts=("minimal", "low", "medium", "high", "xhigh"),
-        effort_settings=lambda effort, _: {
-            "google_thinking_config": {"thinking_level": effort.upper(), "include_thoughts": True}
-        },
-        effort_path="generationConfig.thinkingConfig.thinking_level",
-        cap_path="generationConfig.maxOutputTokens",
-        fold=fold_generated,
-        stop_reason=_google_stop,
-        streamed_route=lambda route: route.replace(":generateContent", ":streamGenerateContent?alt=sse"),
-        sampling_fields=_generation_config,
-        key_header="x-goog-api-key",
-        own_suffix="/v1beta",
-    ),
-}
+class Google(Provider):
+    service, fold = credentials.GOOGLE, staticmethod(fold_generated)
+    efforts = ("minimal", "low", "medium", "high", "xhigh")
+    key_header, version_path = "x-goog-api-key", "/v1beta"
+    _FILTERED = re.compile(r"SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|MODEL_ARMOR")
+
+    def route(self, shaped: Shaped) -> str:
+        name = self.model if self.model.startswith(("models/", "tunedModels/")) else f"models/{self.model}"
+        return f"/v1beta/{quote(name)}:{'streamGenerateContent?alt=sse' if shaped.stream else 'generateContent'}"
+
+    def body(self, shaped: Shaped) -> Body:
+        parts = [
+            {"text": part}
+            if isinstance(part, str)
+            else {"inlineData": {"mimeType": "image/png", "data": _base64(part)}}
+            for part in shaped.parts
+        ]
+        earlier = [{"role": role, "parts": [{"text": text}]} for role, text in _earlier(shaped, "model")]
+        return {
+            "systemInstruction": {"parts": [{"text": shaped.system}]} if shaped.system else None,
+            "contents": [*earlier, {"role": "user", "parts": parts}],
+            "generationConfig": {
+                "maxOutputTokens": shaped.max_tokens,
+                "responseModalities": ["TEXT"],
+                "responseMimeType": shaped.schema and "application/json",
+                "responseJsonSchema": shaped.schema,
+                "thinkingConfig": self.effort and {"thinking_level": self.effort.upper(), "include_thoughts": True},
+            },
+        }
+
+    def sampling_fields(self, sampling: Body) -> Body:
+        return {"generationConfig": {re.sub("_(.)", lambda at: at[1].upper(), key): sampling[key] for key in sampling}}
+
+    def stop_reason(self, whole: Any) -> Any:
+        reason = _candidate(whole).get("finishReason")
+        return (
+            "refusal" if dig(whole, "promptFeedback", "blockReason") or self._FILTERED.search(str(reason)) else reason
+        )
+
+    def written(self, whole: Any) -> tuple[str, str]:
+        parts = objects(dig(_candidate(whole), "content", "parts"))
+        said, thought = ([part for part in parts if bool(part.get("thought")) is wanted] for wanted in (False, True))
+        return joined(said, "text"), joined(thought, "text")
+
+    def continuation(self, whole: Any) -> Body | None:
+        token = _candidate(whole).get("continuationToken")
+        return {"continuationToken": token} if token and self.stop_reason(whole) == "CONTINUATION" else None
+
+
+PROVIDERS = {"openai": OpenAI, "anthropic": Anthropic, "google": Google}
+
+
+def _base64(image: bytes) -> str:
+    return b64encode(image).decode()
+
+
+def _earlier(shaped: Shaped, own_role: str) -> list[tuple[str, str]]:
+    """The role and the text of each earlier message."""
+    return [message for turn in shaped.history for message in (("user", turn.prompt), (own_role, turn.reply))]
+
+
+def _output(whole: Any, kind: str, field: str) -> list[Body]:
+    """The parts of OpenAI's items of one kind. Commentary is no part of the answer."""
+    items = (item for item in objects(dig(whole, "output")) if item.get("phase") != "commentary")
+    return [part for item in items if item.get("type") == kind for part in objects(item.get(field))]
+
+
+def _candidate(whole: Any) -> Body:
+    return next(iter(objects(dig(whole, "candidates"))), {})

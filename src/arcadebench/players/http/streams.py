@@ -4,7 +4,6 @@ One that broke off lacks its stop reason, and keeps whatever usage and error cam
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -56,7 +55,7 @@ def fold_completion(events: list[Event]) -> Event:
     choices = [choice for event in events for choice in objects(event.get("choices"))[:1]]
     deltas = objects([choice.get("delta") or choice.get("message") for choice in choices])
     said, thought = [content_text(delta.get("content")) for delta in deltas], list(map(reasoning_text, deltas))
-    message = {"content": "".join(said), "reasoning": "".join(thought), "refusal": _joined(deltas, "refusal")}
+    message = {"content": "".join(said), "reasoning": "".join(thought), "refusal": joined(deltas, "refusal")}
     choice = _latest(choices)
     last = [piece.strip() for piece in map(str.__add__, thought, said) if piece][-_LOOP_PIECES:]
     if last == last[:1] * _LOOP_PIECES != []:  # Ollama ends a reply that repeats itself, and gives no reason
@@ -82,15 +81,7 @@ def fold_message(events: list[Event]) -> Event:
     """Anthropic's."""
     start = _latest(objects([event.get("message") for event in events]))
     ending = _latest(objects([event.get("delta") for event in events if event.get("type") == "message_delta"]))
-    pieces: dict[str, list[Event]] = defaultdict(list)
-    for event in events:
-        if "index" in event:
-            pieces[str(event["index"])] += objects([event.get("content_block"), event.get("delta")])
-    content = [
-        block[0] | {name: _joined(block, name) for name in ("text", "thinking") if name in block[0]}
-        for block in pieces.values()
-        if block
-    ]
+    content = objects([event.get("content_block") or event.get("delta") for event in events if "index" in event])
     usage = _latest(objects([holder.get("usage") for holder in (start, *events)]))
     return start | ending | {"content": content, "usage": usage, "error": _latest(events).get("error")}
 
@@ -99,10 +90,7 @@ def fold_generated(events: list[Event]) -> Event:
     """Gemini's."""
     candidates = [candidate for event in events for candidate in objects(event.get("candidates"))[:1]]
     parts = [part for candidate in candidates for part in objects(dig(candidate, "content", "parts"))]
-    thoughts = _joined([part for part in parts if part.get("thought")], "text")
-    said = _joined([part for part in parts if not part.get("thought")], "text")
-    kept = [part for part in ({"text": thoughts, "thought": True}, {"text": said}) if part["text"]]
-    candidate = _latest(candidates) | {"content": {"role": "model", "parts": kept}}
+    candidate = _latest(candidates) | {"content": {"parts": parts}}
     return _latest(events) | ({"candidates": [candidate]} if candidates else {})
 
 
@@ -110,5 +98,5 @@ def _latest(parts: list[Event]) -> Event:
     return {name: value for part in parts for name, value in part.items() if value not in (None, "", {})}
 
 
-def _joined(parts: list[Event], name: str) -> str:
+def joined(parts: list[Event], name: str) -> str:
     return "".join(text_or_none(part.get(name)) or "" for part in parts)
