@@ -8,6 +8,7 @@ from arcadebench.errors import BadInput
 from arcadebench.options import EFFORTS, RunOptions
 from arcadebench.players.api_base import ChatApi
 from arcadebench.players.forms import Shaped
+from arcadebench.players.hosted.providers import EXPLICIT
 from arcadebench.players.http.client import Response
 from arcadebench.players.http.credentials import OPENROUTER, Service
 from arcadebench.players.http.errors import raise_if_error
@@ -37,13 +38,17 @@ class ChatServer(ChatApi):
     def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None = None) -> None:
         options.check_effort(f"{kind}:", EFFORTS)
         super().__init__(kind, model, options, usual)
+        self.caches_system = self._has_breakpoint = self.access.takes_cache_breakpoint(model)
 
     def own_fields(self) -> dict[str, Any]:
         return {"reasoning_effort": self.options.effort}
 
     async def request(self, shaped: Shaped) -> tuple[Answer, Response]:
         content = shaped.parts[0] if len(shaped.parts) == 1 else [_part(part) for part in shaped.parts]
-        cached = [{"type": "text", "text": shaped.system, "cache_control": {"type": "ephemeral"}}]
+        mark = (
+            {"prompt_cache_breakpoint": EXPLICIT} if self._has_breakpoint else {"cache_control": {"type": "ephemeral"}}
+        )
+        cached = [{"type": "text", "text": shaped.system, **mark}]
         system = [{"role": "system", "content": cached if self.caches_system else shaped.system}]
         earlier = [
             {"role": role, "content": text}
@@ -62,6 +67,7 @@ class ChatServer(ChatApi):
             "stream_options": {"include_usage": True} if shaped.stream and shaped.stream_options else None,
             shaped.limit_field: shaped.max_tokens,
             "response_format": shaped.schema and {"type": "json_schema", "json_schema": schema},
+            "prompt_cache_options": EXPLICIT if self._has_breakpoint else None,
             **self.own_fields(),
         }
         body = self.with_sampling({name: value for name, value in body.items() if value is not None})
@@ -84,7 +90,7 @@ class OpenRouter(ChatServer):
         if "/" not in model:
             raise BadInput(f"OpenRouter's models start with their maker. Write openrouter:MAKER/{model}.")
         super().__init__(kind, model, options, OPENROUTER)
-        self.caches_system = model.removeprefix("~").startswith("anthropic/")
+        self.caches_system |= model.removeprefix("~").startswith("anthropic/")
 
     async def open(self) -> None:
         from pydantic_ai.providers.openrouter import OpenRouterProvider

@@ -23,7 +23,7 @@ class Hosted(ChatApi):
         options.check_effort(f"{kind}:", provider.efforts)
         self.key_header, self.always_streams = provider.key_header, provider.always_streams
         super().__init__(kind, model, options, provider.service)
-        self.caches_system = kind == "anthropic"
+        self.caches_system = kind == "anthropic" or self.access.takes_cache_breakpoint(model)
 
     def base_of(self, given: Address) -> Address:
         suffix = self._provider.version_path
@@ -37,8 +37,10 @@ class Hosted(ChatApi):
 
     async def request(self, shaped: Shaped) -> tuple[Answer, Response]:
         provider = self._provider
-        body = provider.body(replace(shaped, summary=shaped.summary and "summary" in self.optional_parts))
-        body = self.with_sampling(_without_gaps(body), provider.sampling_fields)
+        shaped = replace(shaped, summary=shaped.summary and "summary" in self.optional_parts)
+        body = self.with_sampling(
+            _without_gaps(provider.body(shaped, cache=self.caches_system)), provider.sampling_fields
+        )
         hops: list[Response] = []  # Gemini sends a long answer in several, each a request of its own
         try:
             await self._hop(shaped, body, hops)

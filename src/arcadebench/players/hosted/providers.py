@@ -16,6 +16,8 @@ from arcadebench.players.http.parsing import dig, objects
 from arcadebench.players.http.streams import Fold, fold_generated, fold_message, fold_response, joined
 
 Body = dict[str, Any]
+# OpenAI's own breakpoint lies at the end of a request, so each request would pay to write the cache, and none read it.
+EXPLICIT = {"mode": "explicit"}
 
 
 class Provider:
@@ -48,8 +50,8 @@ class Provider:
     def headers(self, *, is_own_address: bool) -> dict[str, str]:
         return {}
 
-    def body(self, shaped: Shaped) -> Body:
-        """A field that is None is not sent."""
+    def body(self, shaped: Shaped, *, cache: bool) -> Body:
+        """`cache` asks to cache the system text. A field that is None is not sent."""
         raise NotImplementedError
 
     def sampling_fields(self, sampling: Body) -> Body:
@@ -81,9 +83,10 @@ class OpenAI(Provider):
         accounts = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
         return {name: value for name in accounts if is_own_address and (value := os.environ.get(accounts[name]))}
 
-    def body(self, shaped: Shaped) -> Body:
-        # Not as `instructions`, which some models read after the prompt.
-        system = [] if shaped.system is None else [{"role": "system", "content": shaped.system}]
+    def body(self, shaped: Shaped, *, cache: bool) -> Body:
+        cached = [{"type": "input_text", "text": shaped.system, "prompt_cache_breakpoint": EXPLICIT}]
+        # Not as `instructions`, which take no breakpoint, and which some models read after the prompt.
+        system = [{"role": "system", "content": cached if cache else shaped.system}] if shaped.system else []
         parts = [
             {"type": "input_text", "text": part}
             if isinstance(part, str)
@@ -99,6 +102,7 @@ class OpenAI(Provider):
             "max_output_tokens": shaped.max_tokens,
             "reasoning": {"effort": self.effort, "summary": "auto" if shaped.summary else None},
             "text": shaped.schema and {"format": schema},
+            "prompt_cache_options": EXPLICIT if cache else None,
             "store": False,  # or it would keep a private suite's prompts
         }
 
@@ -126,7 +130,7 @@ class Anthropic(Provider):
     def headers(self, *, is_own_address: bool) -> dict[str, str]:
         return {"anthropic-version": "2026-10-21"}
 
-    def body(self, shaped: Shaped) -> Body:
+    def body(self, shaped: Shaped, *, cache: bool) -> Body:
         system = [{"type": "text", "text": shaped.system, "cache_control": {"type": "ephemeral"}}]
         parts = [
             {"type": "text", "text": part}
@@ -168,7 +172,7 @@ class Google(Provider):
         name = self.model if self.model.startswith(("models/", "tunedModels/")) else f"models/{self.model}"
         return f"/v1beta/{quote(name)}:{'streamGenerateContent?alt=sse' if shaped.stream else 'generateContent'}"
 
-    def body(self, shaped: Shaped) -> Body:
+    def body(self, shaped: Shaped, *, cache: bool) -> Body:
         parts = [
             {"text": part}
             if isinstance(part, str)

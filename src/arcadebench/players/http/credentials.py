@@ -44,6 +44,12 @@ class Access:
     key: str | None = field(repr=False)
     key_hint: str  # what to check when the key is rejected
 
+    def takes_cache_breakpoint(self, model: str) -> bool:
+        """OpenAI's models do from GPT-5.6 on. Older ones refuse it, and so may an unknown server."""
+        version = re.match(r"(?:ft:|~?openai/)?gpt-(\d)(?:\.(\d\d?))?\b", model)
+        is_known = self.service is not None and self.service.price_list in ("openai", "openrouter")
+        return bool(is_known and version and (int(version[1]), int(version[2] or 0)) >= (5, 6))
+
 
 def find_access(kind: str, usual: Service | None, options: RunOptions) -> Access:
     """A service's key goes only to that service, or where its own URL variable says. Any other has to be named."""
