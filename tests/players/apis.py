@@ -37,6 +37,7 @@ class MockApi(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.seen = []
+        self.pages, self.fetched = {}, []  # what a GET gives by its path, and the paths that were asked for
         self._answers = deque()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -61,7 +62,13 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        answer = self.server.next_answer(Seen(self.path, headers, body))
+        self.send(self.server.next_answer(Seen(self.path, headers, body)))
+
+    def do_GET(self):
+        self.server.fetched.append(self.path)
+        self.send(self.server.pages.get(self.path, Raw("404 page not found", 404)))
+
+    def send(self, answer):
         content = (answer.content if isinstance(answer.content, str) else json.dumps(answer.content)).encode()
         self.send_response(answer.status)
         for name, value in {

@@ -24,6 +24,7 @@ from arcadebench.players.http.parsing import (
     version,
 )
 from arcadebench.players.http.streams import content_text, fold_completion, reasoning_text
+from arcadebench.players.ollama import OllamaContext
 from arcadebench.util.text import excerpt
 
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "network_error")
@@ -39,6 +40,7 @@ class ChatServer(ChatApi):
         options.check_effort(f"{kind}:", EFFORTS)
         super().__init__(kind, model, options, usual)
         self.caches_system = self._has_breakpoint = self.access.takes_cache_breakpoint(model)
+        self._ollama = OllamaContext(self.connection, model)
 
     def own_fields(self) -> dict[str, Any]:
         return {"reasoning_effort": self.options.effort}
@@ -80,6 +82,7 @@ class ChatServer(ChatApi):
             raise
         self._stream_has_worked |= response.streamed
         answer.cost_usd = response.reported_cost
+        await self._ollama.check(shaped, answer, response.document)
         if shaped.options and (tokens := objects(dig(objects(response.document["choices"])[0], "logprobs", "content"))):
             answer.probabilities = choice_probabilities(tokens, shaped.options, answer)
         return answer, response

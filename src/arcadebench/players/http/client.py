@@ -4,6 +4,7 @@ import asyncio
 import os
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -26,6 +27,7 @@ _CONNECTING = aiohttp.ClientTimeout(total=None, sock_connect=20)
 CHOICE_BODY_S = 10  # a choice is a few bytes, so a body that takes longer is an endless one
 MAX_STREAM_BYTES = 64 * MB  # a stream spends a hundred bytes or so on each token
 _SOCKS_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
+_CONNECTION_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, EOFError, *_SOCKS_ERRORS)
 _STREAM_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
@@ -108,7 +110,7 @@ class Connection:
             async with self._session.post(url, data=data, headers=headers, allow_redirects=False) as response:
                 reached.began = response.status < 300
                 await self._read(response.content, content, fold, body_within_s)
-        except (aiohttp.ClientError, HttpProcessingError, OSError, EOFError, *_SOCKS_ERRORS) as error:
+        except _CONNECTION_ERRORS as error:
             if not (fold and _is_stream(content)):
                 raise _connection_failure(where, error) from None
             broke_off = True
@@ -123,6 +125,18 @@ class Connection:
         document = fold(read_events(bytes(content))) if fold and streamed else parse_json(where, bytes(content))
         reached.began = broke_off or reached.written_chars > 0 or not dig(document, "error")
         return Response(document, response.headers, streamed, broke_off)
+
+    async def look_up(self, path: str) -> Any:
+        """The JSON at a path beside the address's last part. None if the server gives none."""
+        assert self._session, "the connection is not open"
+        base, content = self._url(""), bytearray()
+        url = base.parent.joinpath(path).with_query(base.query)
+        with suppress(*_CONNECTION_ERRORS, Transient):
+            asked = self._session.get(url, headers=self._headers, allow_redirects=False)
+            async with asyncio.timeout(CHOICE_BODY_S), asked as response:
+                await self._read(response.content, content, None, None)
+            return parse_json(self._where, bytes(content))
+        return None
 
     def _url(self, route: str) -> URL:
         path, _, query = route.partition("?")
