@@ -12,6 +12,9 @@ plan = json.loads(here.with_suffix(".plan").read_bytes())
 if sys.argv[1] == "debug":
     print(plan["catalogue"])
     sys.exit()
+if "status" in sys.argv:
+    print(plan["login"], file=sys.stdout if "auth" in sys.argv else sys.stderr)
+    sys.exit()
 beside = filter(pathlib.Path.is_file, pathlib.Path("..").iterdir())
 files = {file.name: file.read_bytes().decode("utf-8", "surrogateescape") for file in beside}
 given = sys.stdin.buffer.read().decode()
@@ -53,6 +56,7 @@ class FakeProgram:
     def prints(self, *events, **plan):
         stdout = "\n".join(event if isinstance(event, str) else json.dumps(event) for event in events)
         usual = {"stderr": "", "status": 0, "repeat": 1, "hang": False, "linger": False}
+        usual["login"] = '{"authMethod": "claude.ai"}' if self._path.name == "claude" else "Logged in using ChatGPT"
         whole = {**usual, "catalogue": json.dumps(CATALOGUE), "stdout": stdout, **plan}
         self._path.with_suffix(".plan").write_text(json.dumps(whole), encoding="utf-8")
 

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from arcadebench.contract.player import Fatal, Prompt, RateLimited, Transient
+from arcadebench.errors import Refused
 from tests.players import apis
 from tests.players.apis import Raw, message, response, response_stream
 from tests.players.asking import (
@@ -149,6 +150,28 @@ async def test_claude_code_without_a_login_does_not_fall_back_on_the_api_key(api
     with pytest.raises(Fatal, match="log in"):
         await choose(CLAUDE)
     assert not api.seen
+
+
+@pytest.mark.parametrize("spec", [CLAUDE, CODEX])
+async def test_a_saved_api_key_is_billed_only_under_a_cap(api, spec, monkeypatch):
+    monkeypatch.delenv("CLAUDE_CODE_OAUTH_TOKEN")
+    plant(Path.home() / ".claude.json", '{"primaryApiKey": "sk-ant-dummy"}')
+    plant(Path.home() / ".codex" / "auth.json", '{"OPENAI_API_KEY": "sk-dummy-1234567890123"}')
+    api.answers(message("x", model=OPUS) if spec == CLAUDE else response_stream(response("x")))
+    with pytest.raises(Refused, match="an API key"):
+        await reply(spec)
+    assert not api.seen
+    assert (await reply(spec, max_cost=5)).text == "x"
+
+
+async def test_extra_usage_is_billed_only_under_a_cap(api):
+    answer = apis.events(*apis.message_events(apis.whole_message("x", model=OPUS)))
+    limit = {"status": "rejected", "reset": int(time.time()) + 7200, "overage-status": "allowed"}
+    answer.headers |= {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+    api.answers(answer)
+    with pytest.raises(Fatal, match="extra usage"):
+        await reply(CLAUDE)
+    assert (await reply(CLAUDE, max_cost=5)).text == "x"
 
 
 async def test_codex_offers_no_tool_to_any_model_that_it_knows(api):

@@ -15,7 +15,7 @@ from arcadebench.errors import BadInput, Refused
 from arcadebench.players.programs import base
 from tests.mocks import wait_until
 from tests.players.apis import ANTHROPIC_USAGE
-from tests.players.asking import COST_AT_RATES, PROMPT, choose, opened, reply
+from tests.players.asking import COST_AT_RATES, PROMPT, choose, corridor, opened, reply
 from tests.players.fake_programs import CODEX_USAGE, claude_result, claude_says, codex_failure, codex_item, codex_turn
 
 pytestmark = pytest.mark.slow
@@ -123,6 +123,35 @@ async def test_claude_codes_second_try_or_tool_call_is_paid_for_and_not_played(c
     claude.prints(before, claude_result(UP, **changes))
     answer = await choose(CLAUDE)
     assert (answer.choice, answer.text, answer.stop, answer.cost_usd) == (None, "", stop, 0.00158)
+
+
+@pytest.mark.parametrize(
+    ("spec", "login", "words"),
+    [
+        (CLAUDE, '{\n  "loggedIn": true,\n  "authMethod": "api_key"\n}', "an API key"),
+        (CLAUDE, "error: unknown command", "unknown command"),
+        (CODEX, "API key configured - sk-proj-***90123", r"\(an API key\)"),
+        (CODEX, "Logged in using workload identity", "workload identity"),
+    ],
+)
+async def test_a_login_that_is_billed_plays_only_under_a_cap(claude, codex, spec, login, words):
+    claude.prints(claude_result("x"), login=login)
+    codex.prints(*codex_turn("x"), login=login)
+    with pytest.raises(Refused, match=f"{words}.*--max-cost"):
+        await reply(spec)
+    assert not claude.seen + codex.seen
+    assert (await reply(spec, max_cost=5)).text == "x"
+
+
+@pytest.mark.parametrize("flag", ["isUsingOverage", "overageInUse"])
+def test_extra_usage_stops_the_run_at_once_and_goes_on_under_a_cap(claude, cli, here, flag):
+    past = {"type": "rate_limit_event", "rate_limit_info": {"overageStatus": "allowed", flag: True}}
+    claude.prints(past, claude_result("t=0.5 throttle=1\nt=0.5 throttle=1"))
+    command = "run", "micromouse", CLAUDE, "--maze", corridor(here), "--json"
+    stopped = cli(*command)
+    assert (stopped.status, len(claude.seen), stopped.json["summary"]["spent_usd"]) == (1, 1, 0.00158)
+    assert "--max-cost" in stopped.err
+    assert cli(*command, "--max-cost", 5).json["games"][0]["reached"]
 
 
 async def test_a_tool_that_is_really_there_stops_the_run(claude, codex):

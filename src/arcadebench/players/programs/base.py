@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from arcadebench.contract.player import Failure, Fatal, Player, Transient
-from arcadebench.errors import BadInput
+from arcadebench.errors import BadInput, Refused
 from arcadebench.options import SAMPLING, RunOptions
 from arcadebench.players.http.parsing import objects
 from arcadebench.players.pricing.prices import IMAGE_TOKENS, Prices
@@ -23,6 +23,7 @@ from arcadebench.util.files import MB
 from arcadebench.util.text import excerpt, redact
 
 MAX_OUTPUT_BYTES = 32 * MB
+_INQUIRY_WITHIN_S = 60
 _MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]*", re.ASCII)  # neither a flag nor anything that cmd.exe would obey
 # What it takes to start, to find a login and to reach the network. No key is among them.
 _PASSED_ON = re.compile(
@@ -71,6 +72,25 @@ class Program(Player):
         self.environment = {variable: value for variable, value in os.environ.items() if _PASSED_ON.fullmatch(variable)}
         self._path = str(Path(path or name).absolute())
         self._running: dict[asyncio.Task[Output], asyncio.StreamWriter] = {}
+
+    async def open(self) -> None:
+        await super().open()
+        if self.options.max_cost is None and (login := await self.billed_login()):
+            raise Refused(
+                f"{self.name} is not logged in with a subscription ({excerpt(login, 200)}), so each request may be "
+                "billed. Log in with your subscription, or give --max-cost to pay up to that much."
+            )
+
+    async def billed_login(self) -> str | None:
+        """What the program says of its login, unless that is a subscription or there is none."""
+        raise NotImplementedError
+
+    async def inquire(self, *arguments: str) -> Output:
+        """Asks the program about itself, which reaches no model."""
+        try:
+            return await asyncio.wait_for(self.run(list(arguments)), _INQUIRY_WITHIN_S)
+        except (TimeoutError, Failure) as error:
+            raise Refused(f"`{self.name} {' '.join(arguments)}` failed ({str(error) or 'no answer'}).") from None
 
     @staticmethod
     def folder_variable(variable: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Any
 
 from arcadebench.contract.player import Answer, Failure, Fatal, Filtered, Prompt, RateLimited, Stop, Transient
@@ -17,11 +18,12 @@ from arcadebench.util.text import excerpt
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MOST_OUTPUT_TOKENS = 128_000  # it lowers a higher limit without a word
 _LOGIN_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+_NO_SETTINGS = ("--safe-mode", "--setting-sources", "")
 _ARGUMENTS = (
     "-p",
     *("--output-format", "stream-json", "--verbose"),
     *("--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--no-chrome"),
-    *("--safe-mode", "--setting-sources", "", "--no-session-persistence"),
+    *(*_NO_SETTINGS, "--no-session-persistence"),
     *("--system-prompt-file", "../system.txt"),
 )
 _SETTINGS = {
@@ -48,6 +50,13 @@ class ClaudeCode(Program):
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": options.max_tokens,
         }
         self.environment |= _SETTINGS | {variable: str(value) for variable, value in own.items() if value}
+
+    async def billed_login(self) -> str | None:
+        output = await self.inquire(*_NO_SETTINGS, "auth", "status", "--json")
+        method = re.search(r'"authMethod":\s*"(.*?)"', output.stdout)
+        if method is None:
+            return str(self.no_result(output))
+        return None if method[1] in ("claude.ai", "oauth_token", "none") else method[1].replace("api_key", "an API key")
 
     async def reply(self, prompt: Prompt) -> Answer:
         """The schema stays out, because Claude Code would offer a tool for it."""
@@ -87,6 +96,11 @@ class ClaudeCode(Program):
             usage=usage_or_none(result.get("usage")),
             cost_usd=(amount_or_none(result.get("total_cost_usd")) or None) if at_list_price else None,
         )
+        if self.options.max_cost is None and count_tokens(answer.usage) and _is_past_the_plan(events):
+            raise Fatal(
+                "Claude Code is now billing extra usage, beyond your plan. "
+                "Wait until the plan's limit resets, or give --max-cost to pay up to that much."
+            ).billing(answer)
         if (failed and not _is_the_models_doing(result)) or not result.get("num_turns"):
             failure = _failure(result, events).complaining(str(result.get("result")))
             raise failure.billing(answer if count_tokens(answer.usage) else None)
@@ -94,6 +108,10 @@ class ClaudeCode(Program):
             # It has asked again without the image, so this reply is a blind one.
             raise Fatal(f"Claude Code says: {excerpt(dropped)}").complaining(dropped).billing(answer)
         return answer
+
+
+def _is_past_the_plan(events: list[dict[str, Any]]) -> bool:
+    return any(dig(event, "rate_limit_info", flag) for event in events for flag in ("isUsingOverage", "overageInUse"))
 
 
 def _own_notices(messages: list[Any]) -> list[str]:

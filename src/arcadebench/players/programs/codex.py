@@ -1,6 +1,5 @@
 """`codex:MODEL`: Codex on the user's subscription, with every tool off."""
 
-import asyncio
 import json
 import re
 from pathlib import Path
@@ -15,7 +14,7 @@ from arcadebench.players.programs.base import Output, Program
 from arcadebench.util.text import excerpt
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max")  # it takes "ultra" too, but sends another
-_CATALOGUE_WITHIN_S = 60
+_NOT_BILLED = re.compile(r"^(Not logged in|Logged in using (ChatGPT|(personal )?access token))", re.MULTILINE)
 _FEATURES = (
     *("shell_tool", "view_image", "apps", "plugins", "hooks", "memories", "goals", "image_generation", "browser_use"),
     *("computer_use", "sleep_tool", "multi_agent", "tool_suggest", "unbounded_connection_retries", "incremental_tools"),
@@ -84,11 +83,13 @@ class Codex(Program):
         self._takes_images = "image" in (entry.get("input_modalities") or ["image"])
         self._catalogue = json.dumps({"models": [entry | _NO_TOOLS]})
 
+    async def billed_login(self) -> str | None:
+        output = await self.inquire("login", "status")
+        said = output.stdout + output.stderr
+        return None if _NOT_BILLED.search(said) else "an API key" if "API key" in said else str(self.no_result(output))
+
     async def _known_models(self) -> list[dict[str, Any]]:
-        try:
-            output = await asyncio.wait_for(self.run(["debug", "models", "--bundled"]), _CATALOGUE_WITHIN_S)
-        except (TimeoutError, Failure) as error:
-            raise Refused(f"Codex did not list its models ({error or 'no answer'}).") from None
+        output = await self.inquire("debug", "models", "--bundled")
         try:
             return objects(dig(json.loads(output.stdout), "models"))
         except (ValueError, RecursionError):
