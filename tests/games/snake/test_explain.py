@@ -1,6 +1,10 @@
 import copy
+from collections import Counter
 from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
 
+import msgspec
 import pytest
 
 from arcadebench.contract.records import Identity, Origin, Suite
@@ -8,7 +12,10 @@ from arcadebench.games.snake.baselines import flood_move, greedy_move, planned_m
 from arcadebench.games.snake.engine import MAX_STEPS, MOVES, State, cell_at, public_seed
 from arcadebench.games.snake.explain import can_escape, explain
 from arcadebench.games.snake.recording import Claim, SnakeRecording, Step
+from arcadebench.games.snake.verification import walk
+from arcadebench.store.open_games import read_game
 
+OFFICIAL = Path(__file__).parents[3] / "leaderboard/official"
 IDENTITY = Identity(game="snake", rules_version=1, prompt_version=1, suite=Suite("public"), player="scripted:one")
 
 
@@ -37,11 +44,35 @@ def test_a_deadly_move_beside_a_safe_one_is_a_blunder():
         assert explain(recording).split == {"blunder": MAX_STEPS - len(recording.steps)}
 
 
-def lasts(state, steps):
+@pytest.mark.parametrize(("game", "trapped_at"), [("077-1264045342", 953), ("098-1218333409", 636)])
+def test_a_deadly_move_beside_a_dead_end_is_no_blunder(game, trapped_at):
+    recording = read_game(OFFICIAL / "snake-minilm-one-layer-tuned" / f"{game}.json.gz").replay.recording
+    assert verdict(recording) == ("trapped", trapped_at)
+
+
+def test_a_blunder_names_exactly_the_moves_that_had_a_way_out():
+    """The greedy player's games, each cut short by a deadly move at one of its last steps."""
+    causes = Counter()
+    for position in range(12):
+        whole = played(greedy_move, position)
+        for state, _ in islice(walk(whole), len(whole.steps) - 6, None):
+            deadly = [move for move in MOVES if state.crash(state.target(move))]
+            if not 0 < len(deadly) < 3:
+                continue
+            ways = [move for move in MOVES if move not in deadly and lasts(state, len(state.body) + 12, [move])]
+            steps = [*whole.steps[: state.steps], Step(move=deadly[0], sent_ms=0)]
+            explanation = explain(msgspec.structs.replace(whole, steps=steps))
+            assert explanation.cause == ("blunder" if ways else "trapped")
+            assert not ways or f"when {' or '.join(map(state.direction, ways))} was" in explanation.findings[0].text
+            causes[explanation.cause] += 1
+    assert min(causes["blunder"], causes["trapped"]) >= 5
+
+
+def lasts(state, steps, first=MOVES):
     """By trying every move in the engine itself, with no new apples."""
     if not steps:
         return True
-    for move in (move for move in MOVES if not state.crash(state.target(move))):
+    for move in (move for move in first if not state.crash(state.target(move))):
         after = copy.copy(state)
         after.body = state.body.copy()
         after.step(move)

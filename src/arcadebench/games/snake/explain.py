@@ -48,35 +48,34 @@ def _starved(recording: SnakeRecording) -> _Verdict:
 
 
 def _crashed(recording: SnakeRecording) -> _Verdict:
+    """The crash is a blunder only if another move had a way out. A free cell in a closed pocket just puts it off."""
     last, track, seen = len(recording.steps) - 1, list[int](), []
     for state, step in walk(recording):
-        track.append(state.body[0])
-        seen.append((len(state.body), state.free, state.apple))
+        track += [state.body[0]] if track else reversed(state.body)
+        seen.append((len(track), len(state.body), state.free, state.apple))
         if state.steps == last:
-            safe = [state.direction(move) for move in MOVES if not state.crash(state.target(move))]
-            if safe:
-                into = "the wall" if recording.result.end == "wall" else "itself"
-                went = f"at step {last} it went {state.direction(step.move)} into {into}"
-                return "blunder", last, f"{went}, when {' or '.join(safe)} was safe."
-        elif state.steps == 0:
-            track[:0] = list(state.body)[:0:-1]
+            went, cells = state.direction(step.move), {state.direction(move): state.target(move) for move in MOVES}
 
-    def had_way_out(number: int) -> bool:
-        """By another move than the one that it made, which is known by now to lead to none."""
-        (length, free, apple), stop = seen[number], len(track) - last + number
-        return can_escape(track[stop - length : stop], free, apple, MAX_STEPS - number, but_for=track[stop])
+    def had_way_out(number: int, by: int) -> bool:
+        stop, length, free, apple = seen[number]
+        return can_escape(track[stop - length : stop], free, apple, MAX_STEPS - number, by)
 
-    number = next(filter(had_way_out, range(last - 1, 0, -1)), 0)
+    if safe := [direction for direction, cell in cells.items() if had_way_out(last, by=1 << cell)]:
+        into = "the wall" if recording.result.end == "wall" else "itself"
+        return "blunder", last, f"at step {last} it went {went} into {into}, when {' or '.join(safe)} was safe."
+    # Going back from the crash, the move that it made is known to lead to no way out, so only the others are tried.
+    made = track[-last:]
+    number = next((number for number in range(last - 1, 0, -1) if had_way_out(number, by=~(1 << made[number]))), 0)
     ending = f"gave up its last way out, and it crashed {count(last - number, 'step')} later."
     if late := recording.steps[number].late:
         return "late", number, f"step {number} had no usable answer ({late}). The fallback {ending}"
     return "trapped", number, f"at step {number} its move {ending}"
 
 
-def can_escape(body: list[int], free: int, apple: int, steps_left: int, but_for: int = 0) -> bool:
+def can_escape(body: list[int], free: int, apple: int, steps_left: int, by: int = ~0) -> bool:
     """Whether the head can get onto a cell that the body has left, from where it can follow its tail for ever.
 
-    `body` runs from tail to head, and the first move may not be to `but_for`. Lasting out the game is an escape too.
+    `body` runs from tail to head, and the first move is to a cell of `by`. Lasting out the game is an escape too.
     Apples that are yet to appear are left out, since the player could not know of them.
     """
     left_after = list(accumulate((1 << cell for cell in body), or_, initial=0))
@@ -109,7 +108,7 @@ def can_escape(body: list[int], free: int, apple: int, steps_left: int, but_for:
         ahead.sort(key=lambda cell: (neighbours(1 << cell) & room).bit_count())
         return any(search(cell, room ^ 1 << cell, steps + 1) for cell in ahead)
 
-    choices = neighbours(1 << body[-1]) & ~(1 << but_for)
+    choices = neighbours(1 << body[-1]) & by
     return bool(choices & left_after[1]) or go_on(body[-1], choices & free, free, 0)
 
 
