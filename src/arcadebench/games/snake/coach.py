@@ -9,11 +9,13 @@ import msgspec
 from arcadebench.contract.adapter import CHOICE_READERS, read_option
 from arcadebench.contract.coach import Coach
 from arcadebench.contract.player import Answer, Question
+from arcadebench.contract.replay import Replay
 from arcadebench.games.snake.baselines import planned_moves, safe_path, steps_to_own_track
 from arcadebench.games.snake.engine import CELLS, INSIDE, MOVES_TOWARDS, OFFSETS, Move, State
 from arcadebench.games.snake.modes import QUESTIONS
 from arcadebench.games.snake.question import chosen_move
-from arcadebench.games.snake.review import SnakeReplay
+from arcadebench.games.snake.recording import SnakeRecording
+from arcadebench.games.snake.scoring import SnakeResult
 from arcadebench.games.snake.verification import walk
 
 BEST, SAFE, TRAPPED, DEADLY, UNREADABLE = 1.0, 0.0, -0.5, -1.0, -2.0
@@ -28,7 +30,7 @@ class _Place(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class SnakeCoach(Coach):
-    def states(self, replay: SnakeReplay) -> Iterator[str]:
+    def states(self, replay: Replay[SnakeRecording, SnakeResult]) -> Iterator[str]:
         return (state_text(state) for state, _ in walk(replay.recording))
 
     def reward(self, state: str, reply: str) -> float:

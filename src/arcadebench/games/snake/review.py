@@ -11,6 +11,7 @@ from arcadebench.contract.framing import framed_text
 from arcadebench.contract.likeness import Likeness
 from arcadebench.contract.player import Answer, Question
 from arcadebench.contract.replay import Decision, Film, Replay
+from arcadebench.games.snake.coach import BEST, judge
 from arcadebench.games.snake.engine import MOVES, State
 from arcadebench.games.snake.explain import explain
 from arcadebench.games.snake.likeness import likeness
@@ -25,7 +26,7 @@ from arcadebench.util.text import count, excerpt
 
 @dataclass
 class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
-    """It keeps no states: a step takes a thirtieth of the time of its question, and most views need neither."""
+    """It keeps no states: they are quick to play again, and most views need none."""
 
     @property
     def _wording(self) -> Callable[[State], Question]:
@@ -82,8 +83,6 @@ class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
         return explain(self.recording)
 
     def confidences(self) -> Iterator[tuple[float, bool]]:
-        from arcadebench.games.snake.coach import BEST, judge
-
         for state, step in walk(self.recording):
             name = step.move if isinstance(self.recording, OpperRecording) else state.direction(step.move)
             if step.probabilities and not step.late and 0 <= (given := step.probabilities.get(name, 0.0)) <= 1.001:
