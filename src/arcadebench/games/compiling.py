@@ -4,9 +4,10 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from functools import cache
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
+import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
@@ -14,19 +15,21 @@ Kernel = Callable[..., Any]
 
 
 def compiler(*modules: ModuleType) -> Callable[[Kernel], Kernel]:
-    """Gives a function that compiles a kernel. A kernel may use the constants and functions of these modules."""
-    sources = hashlib.sha256("".join(map(_register, modules)).encode()).hexdigest()[:16]
+    """Gives a function that compiles a kernel. A kernel may use the constants and functions of these modules.
+
+    numba's cache misses a change outside the kernel's own file, but it keeps each signature apart. So a kernel has a
+    last parameter, `_sources`, which is given an empty array whose type is named after the text of all the modules.
+    """
+    digest = hashlib.sha256("".join(map(_register, modules)).encode()).hexdigest()[:16]
+    sources = np.empty(0, [(f"sources_{digest}", np.uint8)])
 
     def compile_kernel(function: Kernel) -> Kernel:
-        # numba's cache watches only the function's own file, but is filed by name: so the name stands for all sources.
-        named = FunctionType(function.__code__, function.__globals__)
-        named.__qualname__ = f"{function.__name__}_{sources}"
-        kernel: Kernel
+        kernel: Any
         try:
-            kernel = njit(named, nogil=True, error_model="numpy", cache=True)
+            kernel = njit(function, nogil=True, error_model="numpy", cache=True)
         except RuntimeError:  # there is no folder to keep a cache in
-            kernel = njit(named, nogil=True, error_model="numpy")
-        return kernel
+            kernel = njit(function, nogil=True, error_model="numpy")
+        return lambda *arguments: kernel(*arguments, sources)
 
     return compile_kernel
 

@@ -232,7 +232,9 @@ def observe(game: Game, counters: Array, moves: Array) -> None:
         moves[action, 2] = safe * (reachable - 1) / AREA
 
 
-def start_all(games: Array, boards: Array, counters: Array, moves: Array, seeds: Array) -> None:
+def start_all(
+    games: Array, boards: Array, counters: Array, moves: Array, seeds: Array, _sources: object = None
+) -> None:
     for index in range(len(games)):
         restart(games[index], boards[index], seeds[index])
         observe(games[index], counters[index], moves[index])
@@ -248,6 +250,7 @@ def step_all(
     rewards: Array,
     flags: Array,
     numbers: Array,
+    _sources: object = None,
 ) -> int:
     """Steps each game, or restarts it on the next of `seeds`. Gives how many seeds it used.
 

@@ -14,11 +14,12 @@ from arcadebench.games.micromouse.mazes.catalog import load_set
 from tests.games.micromouse.driving import bits, tapes, with_random_floors
 
 FIRST_SECOND = """
-from arcadebench.games.micromouse.engine import compiled, tape
+from arcadebench.games.micromouse.engine import tape
 from arcadebench.games.micromouse.mazes import catalog
-state, _ = tape.end_state(catalog.find_track("1-1").maze, (tape.Hold(120, 100, 0, 0),))
-kernel = compiled._play_from_tuple
-print(round(state.speed, 3), type(kernel._cache).__name__, sum(kernel.stats.cache_hits.values()))
+from numba.core.event import install_recorder
+with install_recorder("numba:compile") as compiling:
+    state, _ = tape.end_state(catalog.find_track("1-1").maze, (tape.Hold(120, 100, 0, 0),))
+print(round(state.speed, 3), "compiled" if compiling.buffer else "cached")
 """
 
 
@@ -48,11 +49,12 @@ def first_second(tmp_path, **variables):
 
 @pytest.mark.slow
 def test_the_cache_is_used_until_any_kernel_source_changes(installed, tmp_path):
-    assert first_second(tmp_path) == ["0.8", "FunctionCache", "0"]
-    assert first_second(tmp_path) == ["0.8", "FunctionCache", "1"]
+    assert first_second(tmp_path) == ["0.8", "compiled"]
+    assert first_second(tmp_path) == ["0.8", "cached"]
     source = (installed / "engine/constants.py").read_text("utf-8")
     (installed / "engine/constants.py").write_text(source.replace("ACCELERATION = 0.8", "ACCELERATION = 0.7"), "utf-8")
-    assert first_second(tmp_path) == ["0.7", "FunctionCache", "0"]
+    assert first_second(tmp_path) == ["0.7", "compiled"]
+    assert first_second(tmp_path) == ["0.7", "cached"]
 
 
 @pytest.mark.slow
@@ -60,4 +62,4 @@ def test_the_cache_is_used_until_any_kernel_source_changes(installed, tmp_path):
 def test_it_works_where_nothing_is_writable(installed, tmp_path):
     blocked = installed / "engine/__pycache__"
     blocked.touch()  # not even root can make a folder in a file
-    assert first_second(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["0.8", "NullCache", "0"]
+    assert first_second(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["0.8", "compiled"]

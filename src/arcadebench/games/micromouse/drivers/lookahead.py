@@ -52,7 +52,7 @@ VARIANTS = 11  # five for any speed, then three locks in reverse and three forwa
 MARGIN, SLOW_MARGIN = 0.005, 0.15  # seconds that a variant must save: more when slow, or it would dither for ever
 
 
-def make_guide(line: Floats, cells: Sequence[int], width: int, guide: Floats) -> None:
+def make_guide(line: Floats, cells: Sequence[int], width: int, guide: Floats, _sources: object = None) -> None:
     """Adds to each point the speed not to pass, the speed to expect, and the seconds to the line's end."""
     squares = plan_speeds(line, cells, width, STYLE)
     pace = c.TOP_SPEED
@@ -176,7 +176,7 @@ def seconds_after(guide: Floats, i: int, cells: Sequence[int], width: int, state
     return seconds + HIT_S * (state.wall_hits - hits) + rest + 2.0 * (1.0 - ahead)
 
 
-def seconds_to_go(guide: Floats, cells: Sequence[int], width: int, state: State) -> float:
+def seconds_to_go(guide: Floats, cells: Sequence[int], width: int, state: State, _sources: object = None) -> float:
     """The plain driver's time to the dock by this guide. It is infinite if the guide does not pass by."""
     i = nearest_point(guide, cells, width, state)
     if i < 0:
@@ -206,7 +206,9 @@ def variant(number: int, inputs: Inputs, state: State) -> Inputs:
     return 100, 100 * (number % 3 - 1), c.REVERSE * (number < 8)
 
 
-def plan(guide: Floats, cells: Sequence[int], width: int, state: State, segments: NDArray[np.int64]) -> int:
+def plan(
+    guide: Floats, cells: Sequence[int], width: int, state: State, segments: NDArray[np.int64], _sources: object = None
+) -> int:
     """Writes the inputs of each segment: the plain driver's, or a variant that saves time. Gives how many it wrote."""
     i = nearest_point(guide, cells, width, state)
     for count in range(len(segments)):

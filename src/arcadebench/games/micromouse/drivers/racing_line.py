@@ -49,7 +49,9 @@ def bend_weight(cells: Sequence[int], width: int, points: Floats, i: int) -> flo
     return 1.0 / traction(cell_at(cells, width, points[i, X], points[i, Y]))
 
 
-def relax(points: Floats, cells: Sequence[int], width: int, clearance: float, tension: float) -> None:
+def relax(
+    points: Floats, cells: Sequence[int], width: int, clearance: float, tension: float, _sources: object = None
+) -> None:
     """Move points to where the line bends least and, under tension, is shortest. The first two stay."""
     last = len(points) - 1
     dock_x, dock_y = float(int(points[last, X])), float(int(points[last, Y]))
@@ -76,7 +78,7 @@ def relaxing_move(points: Floats, weights: Floats, i: int, axis: int, tension: f
     return clamp(OVERSHOOT * pull / stiffness, -0.1, 0.1)  # less than the clearance, so no point crosses a wall
 
 
-def measure(points: Floats) -> Floats:
+def measure(points: Floats, _sources: object = None) -> Floats:
     """A line: each point with the direction and length to the next, and the bend at it."""
     line = np.zeros((len(points) - 1, 6))
     for i in range(len(line)):
@@ -147,7 +149,14 @@ def pedals(speed: float, limit: float, throttle: int, braking: bool) -> tuple[in
 
 
 def follow(
-    state: State, cells: Sequence[int], width: int, line: Floats, style: Style, hits: int, inputs: NDArray[np.int8]
+    state: State,
+    cells: Sequence[int],
+    width: int,
+    line: Floats,
+    style: Style,
+    hits: int,
+    inputs: NDArray[np.int8],
+    _sources: object = None,
 ) -> tuple[int, int]:
     """Drive the line, writing each step's throttle, steer and switches to `inputs`. Gives the steps and wall hits.
 

@@ -19,7 +19,9 @@ follow = _compile(racing_line.follow)
 
 
 @_compile
-def _play_from_tuple(state: Any, cells: Sequence[int], width: int, holds: Sequence[int]) -> tuple[Any, int]:
+def _play_from_tuple(
+    state: Any, cells: Sequence[int], width: int, holds: Sequence[int], _sources: object = None
+) -> tuple[Any, int]:
     after, steps = physics.play(State(*state), cells, width, holds)
     return after[:], steps
 

@@ -40,7 +40,9 @@ def keep_controls(episode: Episode, action: Array, switch_on: float) -> None:
     episode.switches = c.REVERSE * (action[0] < 0) + c.DRIFT * drift + c.BRAKE * brake
 
 
-def start(episodes: Array, charts: Array, mazes: Array, robots: Array, routes: Array, index: int) -> None:
+def start(
+    episodes: Array, charts: Array, mazes: Array, robots: Array, routes: Array, index: int, _sources: object = None
+) -> None:
     """Writes the first observation of one episode."""
     episode, chart = episodes[index], charts[index]
     see_maze(state_of(episode), chart, episode.width, episode.height, mazes[index])
@@ -57,6 +59,7 @@ def step_all(
     hold: int,
     switch_on: float,
     rewards: Array,
+    _sources: object = None,
 ) -> None:
     """Steps each episode that has not ended, and writes its observation and reward."""
     for index in range(len(episodes)):

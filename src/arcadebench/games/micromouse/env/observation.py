@@ -42,7 +42,7 @@ def chart_of(maze: Maze) -> Array:
     return np.array([maze.packed, [maze.distances.get(cell, 0) for cell in maze.cells()], maze.packed], np.int16)
 
 
-def find_next(chart: Array, width: int) -> None:
+def find_next(chart: Array, width: int, _sources: object = None) -> None:
     """Writes the next cell on each one's way to the dock: the first nearer one, clockwise from up."""
     for cell in range(chart.shape[1]):
         chart[NEXT, cell] = cell

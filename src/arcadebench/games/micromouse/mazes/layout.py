@@ -23,7 +23,7 @@ def below(dice: Dice, limit: int) -> int:
     return (dice[0] * limit + (dice[1] * limit >> 32)) >> 32
 
 
-def lay_out(dice: Dice, side: int, least: int, most: int) -> tuple[list[int], int, int]:
+def lay_out(dice: Dice, side: int, least: int, most: int, _sources: object = None) -> tuple[list[int], int, int]:
     """Corridors with loops, and a start and a dock in two dead ends that are `least` to `most` moves apart.
 
     Gives each cell's walls as bits, the start and the dock.
