@@ -1,6 +1,7 @@
 """The whole harness on simulated time, where minutes of the wall clock pass in milliseconds."""
 
 import asyncio
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
@@ -13,12 +14,14 @@ from arcadebench.options import RunOptions
 from arcadebench.runner.entrants import entrants_of
 from arcadebench.runner.progress import Watcher
 from arcadebench.runner.scheduler import play_runs
+from arcadebench.util import clock
 
 
 class Scripted(Player):
     """`script(body, call_number)` gives seconds to wait, then a choice or text, an `Answer`, or a failure to raise."""
 
     route = "local"
+    evidence = "fingerprint"  # its script goes by the number of the call, so it is asked nothing more
     may_report_cost = True
 
     def __init__(self, script, spec="scripted:one"):
@@ -69,9 +72,11 @@ def simulate(game, *players, watcher=None, out=Path("run"), **options):
     def play():
         loop = _Loop(noop_cycles=0)
         try:
+            clock.perf_counter = loop.time
             entrants = entrants_of(find_game(game), players, RunOptions.named({"out": out, **options}))
             return loop.run_until_complete(play_runs(entrants, watcher or Watcher()))
         finally:
+            clock.perf_counter = time.perf_counter
             loop.run_until_complete(asyncio.sleep(0))
             loop.close()
 

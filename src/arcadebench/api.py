@@ -15,7 +15,7 @@ from arcadebench.players.python.player import Function
 from arcadebench.runner.entrants import Entrant, entrants_of
 from arcadebench.runner.plan import read_plan
 from arcadebench.runner.progress import PlainWatcher, Watcher
-from arcadebench.runner.scheduler import play_runs, run_on_fine_clock
+from arcadebench.runner.scheduler import play_runs
 from arcadebench.store.load import load_run
 from arcadebench.store.medians import Scorers
 from arcadebench.store.run import Run
@@ -35,21 +35,25 @@ def run(game: str, player: str | Function, *, quiet: bool = False, **options: An
     `player` is written as on the command line, or is a function. Raises `ArcadeError` if games are left unplayed.
     """
     _refuse_running_loop("arun")
-    return run_on_fine_clock(arun(game, player, quiet=quiet, **options))
+    return asyncio.run(arun(game, player, quiet=quiet, **options))
 
 
-async def asweep(plan: AnyPath | Mapping[str, Any], *, quiet: bool = False) -> list[Run]:
+async def asweep(
+    plan: AnyPath | Mapping[str, Any], *, quiet: bool = False, fresh: bool = False, resume: bool = False
+) -> list[Run]:
     """`sweep`, to await where an event loop is already running."""
-    return await _play(read_plan(plan), quiet)
+    return await _play(read_plan(plan, fresh=fresh, resume=resume), quiet)
 
 
-def sweep(plan: AnyPath | Mapping[str, Any], *, quiet: bool = False) -> list[Run]:
+def sweep(
+    plan: AnyPath | Mapping[str, Any], *, quiet: bool = False, fresh: bool = False, resume: bool = False
+) -> list[Run]:
     """Play what is missing of a plan, which is a TOML file or a dict like one, and return its runs in order.
 
     Raises `ArcadeError` if games are left unplayed.
     """
     _refuse_running_loop("asweep")
-    return run_on_fine_clock(asweep(plan, quiet=quiet))
+    return asyncio.run(asweep(plan, quiet=quiet, fresh=fresh, resume=resume))
 
 
 async def _play(entrants: Sequence[Entrant], quiet: bool) -> list[Run]:

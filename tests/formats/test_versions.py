@@ -122,27 +122,3 @@ def test_a_recording_cannot_change_its_reader(monkeypatch, cli):
     assert "Upgrade arcadebench" in cli("verify", "run").err
     add_reader(monkeypatch)
     assert "not those in run.json" in cli("verify", "run").err
-
-
-def coarse(fingerprint):
-    player = snake()
-    player.fingerprint, player.earlier_fingerprints = fingerprint, [None]
-    return player
-
-
-@pytest.mark.parametrize("out", ["mine", None])
-def test_a_run_under_the_coarser_identity_is_found_with_a_notice_by_one_player(out):
-    folder = shutil.copytree(V1 / "snake-run", Path(out or default_folder(load(V1 / "snake-run").identity)))
-    for games in (3, 3):
-        (run,) = simulate("snake", coarse("greedy"), games=games, out=out, watcher=(listener := Listener())).runs
-        assert run.path == folder and run.reused >= 2 and any("older release" in line for line in listener.told)
-    if out is None:
-        assert simulate("snake", coarse("beam"), games=1, out=None).runs[0].reused == 0
-        assert simulate("snake", coarse("greedy"), games=1, out=None, fresh=True).runs[0].reused == 0
-        assert simulate("snake", coarse("nucleus"), games=3, out=None).runs[0].path == folder
-
-
-def test_two_players_in_one_command_never_share_an_old_run():
-    shutil.copytree(V1 / "snake-run", default_folder(load(V1 / "snake-run").identity))
-    runs = simulate("snake", coarse("greedy"), coarse("beam"), games=2, out=None).runs
-    assert [run.reused for run in runs] == [2, 0]

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from arcadebench.contract.player import Prompt, Question
 from arcadebench.options import RunOptions
 from arcadebench.players.registry import make_player
-from arcadebench.runner.client import call
+from arcadebench.runner.calls import call
 
 QUESTION = Question(
     "snake", {"board": ["#H#"], "step": 3}, "Which way?", {"up": "free", "left": "wall", "down": "apple"}

@@ -4,7 +4,6 @@ import pytest
 
 from arcadebench import ArcadeError
 from arcadebench.contract.player import Answer
-from arcadebench.runner.forecast import Forecast
 from tests.mocks import crash, greedy
 from tests.simulated import Listener, Scripted, simulate
 
@@ -106,11 +105,6 @@ def test_the_live_view_projects_the_total():
     halfway = next(status for status in listener.shown if status.finished == 2)
     assert halfway.text.startswith("Apples 0.00, late 0.0%, about 6 s left, spent $2")
     assert halfway.text.endswith(f"about ${spent(outcome):.2f} in all")
-
-
-def test_one_early_ending_does_not_foretell_the_end_of_many_games_that_are_just_behind_it():
-    assert Forecast([0.1], [0.09] * 32).left(0.09) > 0.8
-    assert Forecast([0.1] * 32, [0.09]).left(0.09) == pytest.approx(0.01)
 
 
 def test_games_that_run_together_show_no_mean_of_early_deaths_and_no_total_that_is_too_low():

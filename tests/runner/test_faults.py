@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from arcadebench import load
 from arcadebench.contract.player import Answer
 from arcadebench.players.http import credentials
 from arcadebench.runner import retries
-from arcadebench.runner.scheduler import run_on_fine_clock
+from arcadebench.util import clock
 from tests.players import apis
 from tests.players.apis import Raw, completion, completion_chunks, events
 from tests.runner.billing import CALL_USD, USAGE, as_asked, broken_off, error, played, text_of
@@ -318,11 +319,12 @@ def test_no_timer_fires_early_where_the_systems_clock_is_coarse(monkeypatch):
     coarse = type(fine)(resolution=0.0156)
     monkeypatch.setattr(time, "get_clock_info", lambda name: coarse if name == "monotonic" else fine)
 
-    async def fires_at_once():
-        fired, loop = [], asyncio.get_running_loop()
-        due = loop.call_later(0.015, lambda: fired.append(loop.time())).when()
-        while not fired:  # noqa: ASYNC110
-            await asyncio.sleep(0)
-        return fired[0] < due - 0.001
+    async def fires_early(time_limit):
+        started = time.perf_counter()
+        with suppress(TimeoutError):
+            async with time_limit(0.015):
+                while True:  # noqa: ASYNC110
+                    await asyncio.sleep(0)
+        return time.perf_counter() - started < 0.014
 
-    assert asyncio.run(fires_at_once()) and not run_on_fine_clock(fires_at_once())
+    assert asyncio.run(fires_early(asyncio.timeout)) and not asyncio.run(fires_early(clock.time_limit))

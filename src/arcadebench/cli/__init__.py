@@ -27,6 +27,7 @@ def build_app() -> typer.Typer:
     playing = demo.demo, run, play.sweep, results.verify, board, results.show, results.explain
     for command in (*playing, publish.compare, publish.submit, publish.site, publish.export, people.serve):
         app.command()(command)
+    app.command("list")(play.list_runs)
     app.add_typer(people.app, name="people")
     for game in installed_games().values():
         with plug_in_guard(game.name):

@@ -23,11 +23,13 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Play the reference players, verify them and any leaderboard/ here, and build the site."""
+    import asyncio
+
     from arcadebench.cli.printing import print_leaderboard, print_scores
     from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_modes
-    from arcadebench.runner.entrants import Entrant
+    from arcadebench.runner.entrants import entrants_of
     from arcadebench.runner.progress import Watcher
-    from arcadebench.runner.scheduler import play_runs, run_on_fine_clock
+    from arcadebench.runner.scheduler import play_runs
     from arcadebench.site import build_site
     from arcadebench.store.discovery import LEADERBOARD, find_runs
     from arcadebench.store.medians import Scorers
@@ -42,7 +44,7 @@ def demo(
     for place, (game, mode) in modes.items():
         for name in game.references if mode.family == mode.leaderboard else ():
             options = RunOptions(out=out / "runs" / place / name, game=dict(mode.settings) if mode.leaderboard else {})
-            if stop := run_on_fine_clock(play_runs([Entrant(game, REFERENCE_PREFIX + name, options)], Watcher())).stop:
+            if stop := asyncio.run(play_runs(entrants_of(game, [REFERENCE_PREFIX + name], options), Watcher())).stop:
                 raise stop
     paths = [out / "runs", *filter(Path.is_dir, [LEADERBOARD])]
     found = find_runs(paths, Scorers())

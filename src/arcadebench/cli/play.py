@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arcadebench.cli.shared import ONE_VALUE_FOR_ALL, AsJson, Details, GameName
+from arcadebench.cli.shared import ONE_VALUE_FOR_ALL, AsJson, Details, GameName, Paths
 from arcadebench.contract.game import find_game
 from arcadebench.contract.referee import Postponed
 from arcadebench.errors import BadInput
-from arcadebench.options import RunOptions
-from arcadebench.util.terminal import print_json, remark
-from arcadebench.util.text import flag
+from arcadebench.options import OPTIONS, RunOptions
+from arcadebench.util.terminal import print_json, remark, say
+from arcadebench.util.text import count, dollars, excerpt, flag
 
 if TYPE_CHECKING:
     from arcadebench.runner.entrants import Entrant
@@ -47,12 +47,14 @@ def run(
                 "To give each its own, write a plan and use `arcadebench sweep PLAN.toml`."
             )
         options[name] = values[-1]
-    entrants = entrants_of(find_game(game), players, RunOptions.named(options))
+    entrants = entrants_of(find_game(game), players, RunOptions.named(options | {"estimating": estimate}))
     _benchmark(entrants, estimate=estimate, watch=watch, details=details, as_json=as_json)
 
 
 def sweep(
     plan: Annotated[Path, typer.Argument(metavar="PLAN.toml", help="Options, then a [[player]] table for each.")],
+    fresh: Annotated[bool, typer.Option("--fresh", help=OPTIONS["fresh"]["help"])] = False,
+    resume: Annotated[bool, typer.Option("--resume", help=OPTIONS["resume"]["help"])] = False,
     estimate: _Estimate = False,
     watch: _Watch = False,
     details: Details = False,
@@ -61,7 +63,26 @@ def sweep(
     """Benchmark the players of a plan, each with its own options, under one cap."""
     from arcadebench.runner.plan import read_plan
 
-    _benchmark(read_plan(plan), estimate=estimate, watch=watch, details=details, as_json=as_json)
+    entrants = read_plan(plan, fresh=fresh, resume=resume, estimating=estimate)
+    _benchmark(entrants, estimate=estimate, watch=watch, details=details, as_json=as_json)
+
+
+def list_runs(paths: Paths = None, as_json: AsJson = False) -> None:
+    """List every run, without replaying any."""
+    from arcadebench.store import listing
+    from arcadebench.store.discovery import paths_or_default
+
+    if missing := [path for path in paths or () if not path.exists()]:
+        raise BadInput(f"{missing[0]}: there is no such file or folder.")
+    runs = list(listing.list_runs(paths_or_default(paths)))
+    if as_json:
+        print_json({"runs": runs})
+    for run in () if as_json else runs:
+        spent = f", {dollars(run.spent_usd, run.spent_approximate)} spent" if run.spent_usd else ""
+        played = f"{run.name}: {', '.join(filter(None, (run.game, run.mode)))}. {count(run.games, 'game')}{spent}, "
+        say(f"{excerpt(played * bool(run.game) + run.state, 400)}\n  {run.run}")
+    if not runs:
+        remark("There are no runs here.")
 
 
 def _benchmark(entrants: Sequence["Entrant"], *, estimate: bool, watch: bool, details: bool, as_json: bool) -> None:
@@ -84,7 +105,7 @@ def _benchmark(entrants: Sequence["Entrant"], *, estimate: bool, watch: bool, de
             {"run": played.path, "games": played.games, "summary": played.summary, "stopped": stop and str(stop)}
             for played, stop in zip(outcome.runs, outcome.stops, strict=True)
         ]
-        print_json({"runs": documents} if documents[1:] or entrants[0].source else documents[0])
+        print_json({"runs": documents} if documents[1:] or entrants[0].is_planned else documents[0])
     else:
         print_runs(outcome.runs, outcome.games, details=details)
     if outcome.stop:
@@ -95,8 +116,10 @@ def _benchmark(entrants: Sequence["Entrant"], *, estimate: bool, watch: bool, de
 
 
 def _play(entrants: Sequence["Entrant"], *, watch: bool) -> "RunReport":
+    import asyncio
+
     from arcadebench.cli.progress import watching
-    from arcadebench.runner.scheduler import play_runs, run_on_fine_clock
+    from arcadebench.runner.scheduler import play_runs
 
     try:
         with watching() as watcher, ExitStack() as stack:
@@ -106,7 +129,7 @@ def _play(entrants: Sequence["Entrant"], *, watch: bool) -> "RunReport":
 
                 watcher.tell(f"Watch at {stack.enter_context(watch_page(folders))}")
 
-            return run_on_fine_clock(play_runs(entrants, watcher, serve_page if watch else None))
+            return asyncio.run(play_runs(entrants, watcher, serve_page if watch else None))
     except KeyboardInterrupt:
         remark(f"Interrupted. {_what_is_kept(entrants, passes=True)}")
         raise typer.Exit(130) from None
@@ -116,7 +139,6 @@ def _what_is_kept(entrants: Sequence["Entrant"], *, passes: bool) -> str:
     """A stop that will not pass by itself has already said what to change."""
     kept = "Finished games and saved answers are kept"
     fresh = any(entrant.options.fresh for entrant in entrants)
-    option = "`fresh` in the plan" if entrants[0].source else "--fresh"
     if passes:
-        return f"{kept}: run the same command{f' without {option}' * fresh} to resume."
-    return f"{kept}{f', unless {option} is given again' * fresh}."
+        return f"{kept}: run the same command{' without --fresh' * fresh} to resume."
+    return f"{kept}{', unless --fresh is given again' * fresh}."

@@ -1,5 +1,6 @@
 """Live progress for a terminal. Drawing happens on rich's own thread, away from the clock."""
 
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.live import Live
 from rich.progress_bar import ProgressBar
+from rich.prompt import Prompt
 from rich.table import Table
 from rich.text import Text
 
@@ -23,6 +25,20 @@ class LiveWatcher(Watcher):
 
     def tell(self, text: str) -> None:
         self._live.console.print(Text(printable(redact(text))))
+
+    def ask(self, question: str, choices: Sequence[str]) -> str | None:
+        if not sys.stdin.isatty():
+            return None
+        self._live.stop()
+        # The runner's own handler waits for the event loop, which stands still here.
+        usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            return Prompt.ask(Text(printable(question)), choices=list(choices), console=self._live.console)
+        except EOFError:
+            return None
+        finally:
+            signal.signal(signal.SIGINT, usual)
+            self._live.start()
 
     def show(self, statuses: Sequence[Status]) -> None:
         grid = Table.grid(padding=(0, 1))

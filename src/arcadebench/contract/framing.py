@@ -36,6 +36,11 @@ def framed(request: Request, identity: Identity, earlier: Turns = ()) -> Request
     return replace(request, system=framed_text(request.system, identity), history=history)
 
 
+def longest(request: Request, identity: Identity) -> Request:
+    """As that run would send it late in a game."""
+    return framed(request, identity, [exchanged(request, Answer(text="..."))] * identity.history)
+
+
 def exchanged(request: Request, answer: Answer) -> Exchanged | None:
     """Servers refuse an empty message, so a turn with no reply is left out."""
     text = answer.text

@@ -56,6 +56,7 @@ class Workload:
     output_tokens: tuple[int, int]
     images: int = 0  # in each call
     system_tokens: int = 0  # of its input tokens, those of the system text or instructions
+    tries: int = 1  # that each call may take, where an unreadable reply is asked for again
 
 
 class Saved(Protocol):

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -10,6 +10,9 @@ from msgspec import Meta, Struct
 
 Call = Literal["choose", "reply"]
 Route = Literal["API", "CLI", "local"]
+# What shows that it is still the model of a stored run: its `fingerprint`, the version that it reports, its answers to
+# that run's requests, or those that it gives at temperature 0.
+Evidence = Literal["fingerprint", "version", "answers", "greedy answers"]
 Stop = Literal["ok", "length", "refusal"]
 CostSource = Literal["list", "table", "reported", "estimated"]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
@@ -51,6 +54,7 @@ class Prompt(Struct, frozen=True):
     schema: dict[str, Any] | None = None  # of the reply, for a player that can hold its model to one
     paused: bool = False  # no clock runs, so the reply may be long, and is best streamed
     history: tuple[Exchanged, ...] = ()  # for a player that takes messages
+    greedy: bool = False  # only the start of the reply is wanted, at temperature 0, to know the model by
 
     def body(self) -> dict[str, Any]:
         """As an endpoint receives it."""
@@ -86,6 +90,10 @@ class Answer(Struct, kw_only=True, omit_defaults=True, gc=False):
     cost_usd: Amount | None = None
     cost_source: CostSource | None = None
     latency_ms: Amount = 0.0  # set by the harness
+
+    def is_by(self, model: str | None) -> bool:
+        """Whether it reports that version, or like it none."""
+        return (self.model or "").casefold() == (model or "").casefold()
 
     @property
     def server_fault(self) -> str | None:
@@ -158,6 +166,7 @@ class Advice(Struct, frozen=True):
     reply: str = "The model has to answer in the form that the prompt shows."
     only_reasoning: str = "The model has to write its answer after its reasoning. Try a lower --effort."
     cut_prompt: str = "Give the model a longer context."
+    leaks: str | None = "Turn on the server's reasoning parser for this model, and check its chat template."
     no_images: str | None = None  # what to do instead, if this player can never be sent a picture
 
 
@@ -165,6 +174,10 @@ class Pricing:
     """What a player's calls cost. This one knows no price."""
 
     def price(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
+        return None
+
+    def most(self, input_tokens: int, output_tokens: int) -> float | None:
+        """The most that a call of this size can cost."""
         return None
 
     def settle(self, answer: Answer) -> None:
@@ -189,8 +202,7 @@ class Player:
     route: Route
     base_url: str | None = None
     fingerprint: str | None = None  # of whatever else decides who answers, such as a python: file
-    earlier_fingerprints: Sequence[str | None] = ()  # under which older releases stored its runs, the first's last
-    attributes: Mapping[str, str] = {}  # a hash of each value that is outside the fingerprint, and may matter
+    evidence: Evidence = "answers"
     method: str | None = None  # how it puts a request to its model, with a version, if that is the player's own doing
     hardware: str | None = None  # that its model runs on, if it knows that once it is open
     tell: Callable[[str], None] = staticmethod(lambda text: None)  # a line for the user; the harness sets it
@@ -232,13 +244,12 @@ class Player:
         """What one uncached call of this size would cost in dollars, if that is known."""
         return self.pricing.price(input_tokens, output_tokens)
 
-    def estimate(self, request: Request, output_tokens: int) -> float | None:
-        """What a call that gave no usage may have cost, going by the length of its request."""
+    def input_tokens(self, request: Request) -> int:
+        """Roughly, by the request's length."""
         if isinstance(request, Question):
-            return self.price(rough_tokens(len(json.dumps(request.body()))), output_tokens)
-        given = rough_tokens(sum(len(message["content"]) for message in request.messages()))
-        given += self.image_tokens * len(request.images)
-        return self.price(given, output_tokens)
+            return rough_tokens(len(json.dumps(request.body())))
+        text = rough_tokens(sum(len(message["content"]) for message in request.messages()))
+        return text + self.image_tokens * len(request.images)
 
     def describe_form(self) -> str:
         """`form` in words that follow "requests go"."""

@@ -2,11 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.player import Answer, Player, RateLimited, Request, Transient
+from arcadebench.contract.player import Answer, Player, Request
 from arcadebench.contract.records import B, Origin, R, Versions
 from arcadebench.errors import ArcadeError
 
@@ -21,16 +20,27 @@ class Postponed(Stopped):
     """The cause may pass, and the same command then resumes the run."""
 
 
-class Aborted(Exception):
-    """This game failed through no fault of the model. It does not count, and is played again."""
+class Timing(NamedTuple):
+    """The rules of a running clock."""
 
-    def __init__(self, cause: str, *, crowded: bool = False) -> None:
-        super().__init__(cause)
-        self.crowded = crowded  # fewer games at once may help
+    tick_s: float = 0.0  # how often the game moves, answered or not. With 0 it takes each answer whenever it comes
+    skips_idle: bool = False  # a request need not wait for its moment
+    errors_played: int = 0  # so many failed requests in a row are late steps. One more is an outage
+
+
+class Timed(NamedTuple):
+    """What came of a request on a running clock."""
+
+    answer: Answer  # a late one has only its cost, its latency and any error
+    late: Literal["timeout", "error"] | None
+    held: int  # requests that the player's own failures held, before this one counted
+    outage: str | None  # which held them
 
 
 class ModelClient(Protocol):
     """One game's way to ask the model. Every call is metered, and may raise `Stopped`."""
+
+    replaying: bool  # whether the last answer was a saved one
 
     async def ask(self, request: Request) -> Answer:
         """For paused time: retries through outages, and saves the answer.
@@ -38,50 +48,34 @@ class ModelClient(Protocol):
         A game that was cut short is started again from its board, and gets its saved answers back in order.
         """
 
-    async def ask_once(self, request: Request) -> Answer:
-        """For real time: one attempt, which may be cancelled and may raise `Transient` or `RateLimited`."""
-
     async def practise(self, request: Request, *, paused: bool) -> Answer:
         """A request that is no part of a game. It is retried as by `ask`, and not saved."""
 
-    def hold(self, failure: Transient | RateLimited, steps_back: int = 0) -> None:
-        """For real time: counts the request under way as held, and so many saved steps, which are forgotten."""
+    async def time_once(self, request: Request, limit_s: float) -> float:
+        """The latency in ms of one try at a request that is no part of a game. It is infinite if no answer comes."""
 
-    @property
-    def held(self) -> tuple[int, str | None]:
-        """What was held since the last saved step, in any sitting, and by which outage."""
+    def take_back(self, last: int | None = None) -> None:
+        """Forgets the last so many answers or steps, or all those since the game was resumed. They stay paid for."""
 
-    async def wait_after(self, failure: Transient | RateLimited) -> None:
-        """For real time: waits as `ask` would before it tries again."""
 
-    def keep(self, step: Answer) -> None:
-        """For real time: saves a step in the game's own form, before the next request goes out."""
+class TimedClient(ModelClient, Protocol):
+    """What a referee with a `timing` gets. To undo steps that an outage cost, it has `play` called again."""
+
+    async def ask_timed(self, request: Request, at_s: float, limit_s: float | None = None) -> Timed:
+        """Asks when the game's clock shows `at_s`, and waits for `limit_s` or else the user's --timeout.
+
+        Through a stall of this machine, an outage, a rate limit or a wait for the cap, that clock stands still.
+        """
 
     async def save(self, step: Answer) -> None:
-        """As `keep`, and waits for the disk. For a step that was dear."""
+        """Saves what was played, in the game's own form, before the next request goes out."""
 
-    def kept(self, kind: type[A], asked: Callable[[list[A]], Iterable[Request]] | None = None) -> list[A]:
-        """The steps that were saved before the game was cut short. `asked` gives their requests, for `--history`."""
-
-    def go_back(self, length: int) -> None:
-        """Forgets all but so many of the saved steps or answers. They stay paid for."""
-
-    @property
-    def replaying(self) -> bool:
-        """Whether the last answer was a saved one."""
-
-    @property
-    def usual_cost(self) -> float | None:
-        """The mean cost of the player's answered calls."""
-
-    @property
-    def abandoned_cost(self) -> float | None:
-        """What the last request that was cancelled is charged."""
+    def saved(self, kind: type[A], asked: Callable[[list[A]], Iterable[Request]]) -> list[A]:
+        """The steps to go on from. `asked` gives their requests."""
 
 
-@dataclass(frozen=True)
-class RefereeContext:
-    """What a referee is told about one player's sitting."""
+class RefereeContext(Protocol):
+    """What a referee may read of the run that it plays."""
 
     player: Player
     mode: Mode
@@ -89,26 +83,26 @@ class RefereeContext:
     options: Mapping[str, Any]  # those of the game's own that the user gave
     games: int  # left to play
     parallel: int | None  # as the user gave it
-    timeout_s: float
+    is_resumed: bool  # the player has played in this run before
     tell: Callable[[str], None]  # a line for the user
-    insist: bool = False
-    is_resumed: bool = False  # the player has played in this run before
+
+    @property
+    def is_paid(self) -> bool: ...
 
     def object_to(self, fault: str) -> None:
         """Stops the run over a fault of the set-up, or if the user insists only names it."""
-        if not self.insist:
-            raise Stopped(f"{fault} To play on as it is, add --insist.")
-        self.tell(fault)
 
 
 class Referee(ABC, Generic[B, R]):
-    """Plays one model's games for one sitting, several at a time."""
+    """Plays one model's games for one command, several at a time."""
+
+    timing: Timing | None = None  # None while the game waits for each answer
 
     def __init__(self, context: RefereeContext) -> None:
         self.context = context
 
-    def long_requests(self, boards: list[B]) -> Iterable[Request]:
-        """Some of the longest that these games may send, for a player that can tell beforehand whether they fit."""
+    def sample_requests(self, boards: list[B]) -> Iterable[Request]:
+        """Some that these games may send, the longest among them. They are the same each time."""
         return ()
 
     async def warm_up(self, client: ModelClient) -> int:
@@ -116,8 +110,8 @@ class Referee(ABC, Generic[B, R]):
         return self.context.parallel or 4
 
     @abstractmethod
-    async def play(self, board: B, client: ModelClient, origin: Origin) -> R:
-        """Play one game to its end, or raise `Aborted`."""
+    async def play(self, board: B, client: Any, origin: Origin) -> R:
+        """Play one game to its end, through a `ModelClient`, or with a `timing` through a `TimedClient`."""
 
     def outlook(self, boards: list[B], parallel: int) -> str:
         """How long these games may take, as a sentence."""
@@ -126,6 +120,3 @@ class Referee(ABC, Generic[B, R]):
     def live(self) -> str:
         """A few words for the progress line on the games under way."""
         return ""
-
-    def close(self) -> None:
-        """Stop whatever `warm_up` started."""

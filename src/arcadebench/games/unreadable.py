@@ -1,14 +1,16 @@
-"""Notices that a player's first answers are all unreadable, and finds out whether the set-up is the cause."""
+"""Finds out whether the set-up, and not the model, is why a player's answers cannot be read."""
 
+import re
 from collections.abc import Sequence
 
 from arcadebench.contract.player import Answer, Player, Prompt, Request
-from arcadebench.contract.referee import RefereeContext, Stopped
+from arcadebench.contract.referee import ModelClient, RefereeContext, Stopped
 from arcadebench.reading.reasoning import without_any_reasoning
 from arcadebench.reading.tokens import without_thinking
 from arcadebench.util.text import excerpt
 
 FIRST_ANSWERS = 4
+_TEMPLATE_TOKEN = re.compile(r"<[|\uff5c][\w\u2581/:.-]{1,40}[|\uff5c]?>|</?[\w:.-]{1,40}\|>")
 _MOST_CHARS_A_TOKEN = 4.5  # tokenizers take about 3 for these requests
 
 
@@ -22,6 +24,8 @@ def quote_answer(answer: Answer) -> str:
 def set_up_fault(player: Player, exchanges: Sequence[tuple[Request, Answer]]) -> str | None:
     """What keeps all these answers from being read, and what to change, if it is not the model's own doing."""
     answers = [answer for _, answer in exchanges]
+    if leak := _leak(player, answers[-1]):
+        return leak
     if all(map(_is_only_reasoning, answers)):
         return f"The content is empty, and only reasoning came. {player.advice.only_reasoning}"
     sizes = [
@@ -42,31 +46,49 @@ def _is_only_reasoning(answer: Answer) -> bool:
     return answer.stop == "ok" and bool(thought) and not answer.choice and not said
 
 
-class FirstReplies:
-    """Looks at a sitting's replies up to the first that can be read."""
+def _leak(player: Player, answer: Answer) -> str | None:
+    """A template's tokens in a reply show that the server did not parse it."""
+    token = player.advice.leaks and answer.stop == "ok" and _TEMPLATE_TOKEN.search(answer.text)
+    return f"Its chat template's tokens, such as {token[0]}, reach the reply. {player.advice.leaks}" if token else None
+
+
+class Unreadable:
+    """Stops a run whose answers cannot be read through a fault of its set-up, and takes those answers back."""
 
     def __init__(self, context: RefereeContext) -> None:
         self._context = context
-        self._unreadable: list[tuple[Request, Answer]] | None = []
-        self._stop: Stopped | None = None
+        self._first: list[tuple[Request, Answer]] | None = []  # None once one could be read
+        self._fault: str | None = None
 
-    def see(self, request: Request, answer: Answer, *, readable: bool) -> Stopped | None:
-        """Gives the reason to stop, if there is one."""
+    def see_leak(self, client: ModelClient, answer: Answer) -> None:
+        """For any answer that could not be read."""
+        if not client.replaying and (leak := _leak(self._context.player, answer)):
+            self._object(client, f"A reply could not be read. {leak}", last=1)
+
+    def see_first(self, client: ModelClient, request: Request, answer: Answer, *, readable: bool) -> None:
+        """Looks at the answers of all the player's games, up to the first that can be read."""
         if readable:
-            self._unreadable = self._stop = None
-        elif self._unreadable is not None:
-            self._unreadable.append((request, answer))
-            if len(self._unreadable) == FIRST_ANSWERS:
-                self._judge(self._unreadable)
-                self._unreadable = None
-        return self._stop
+            self._first = self._fault = None
+        if client.replaying:
+            return
+        if self._first is not None:
+            self._first.append((request, answer))
+            if len(self._first) == FIRST_ANSWERS:
+                self._fault, self._first = self._judge(self._first), None
+        if self._fault:
+            self._object(client, self._fault, last=None)
 
-    def _judge(self, exchanges: Sequence[tuple[Request, Answer]]) -> None:
-        player = self._context.player
-        said = f"None of the first {FIRST_ANSWERS} replies could be read. One was: {quote_answer(exchanges[-1][1])}\n"
-        fault = set_up_fault(player, exchanges)
-        advice = player.advice.reply if isinstance(exchanges[-1][0], Prompt) else player.advice.choose
-        if fault and not self._context.insist:
-            self._stop = Stopped(f"{said}{fault} To play on as it is, add --insist.")
-        else:
-            self._context.tell(said + (fault or advice))
+    def _judge(self, exchanges: Sequence[tuple[Request, Answer]]) -> str | None:
+        player, (request, answer) = self._context.player, exchanges[-1]
+        said = f"None of the first {FIRST_ANSWERS} replies could be read. One was: {quote_answer(answer)}\n"
+        if fault := set_up_fault(player, exchanges):
+            return said + fault
+        self._context.tell(said + (player.advice.reply if isinstance(request, Prompt) else player.advice.choose))
+        return None
+
+    def _object(self, client: ModelClient, fault: str, last: int | None) -> None:
+        try:
+            self._context.object_to(fault)
+        except Stopped:
+            client.take_back(last)
+            raise

@@ -124,7 +124,6 @@ def _public_manifest(manifest: Manifest, submission: Submission, hashes: dict[Sl
     public = msgspec.convert(scrubbed(msgspec.to_builtins(manifest)), Manifest)
     public.identity, public.submission = public_identity(manifest.identity), submission
     public.hosts = tuple(_scrubbed_field("host", host) for host in manifest.hosts)
-    public.exact_player = public.attributes = None
     for slot, attempt in public.finished.items():
         assert slot is not None
         attempt.sha256 = hashes[slot]

@@ -78,7 +78,12 @@ class RunOptions:
         "command", "USD", "One cap for all the players, across resumes.", Range(0, in_words="of dollars, 0 or more")
     )
     prices: Path | None = _option("player", "FILE", "Your own price table.")
-    fresh: bool = _option("command", None, "Move the old run aside and start anew.", default=False)
+    fresh: bool = _option(
+        "command", None, "Start anew. The old run stays on the disk, and no longer counts.", default=False
+    )
+    resume: bool = _option(
+        "command", None, "Go on with the stored run, unchecked: it is the same model.", default=False
+    )
     insist: bool = _option("command", None, "Play on where a fault of the set-up would stop the run.", default=False)
     estimating: bool = False  # nothing will be asked, so no key is needed
     game: dict[str, Any] = field(default_factory=dict)  # the game's own options
@@ -93,6 +98,8 @@ class RunOptions:
                 raise BadInput(f"{flag(name)} must be {_in_words(KINDS[name][0])} {words}, not {given!r:.40}.")
             is_bare = get_origin(KINDS[name][0]) is list and not isinstance(value, list)
             object.__setattr__(self, name, [value] if is_bare else value)
+        if self.fresh and self.resume:
+            raise BadInput("--fresh starts anew, and --resume goes on. Give one of them.")
         if self.extra_body is not None:
             others = ({*self.sampling} - {"extra_body"}) | ({"effort"} if self.effort else set())
             object.__setattr__(self, "extra_body", read_extra_body(self.extra_body, others) or None)
@@ -101,7 +108,7 @@ class RunOptions:
     def named(cls, options: Mapping[str, Any]) -> "RunOptions":
         """From options named as on the command line. Whatever is not the harness's is taken for the game's."""
         given = {name: plain(value) for name, value in options.items() if value is not None}
-        own = {name: given.pop(name) for name in OPTIONS if name in given}
+        own = {name: given.pop(name) for name in (*OPTIONS, "estimating") if name in given}
         return cls(**own, game=given)
 
     @property
@@ -112,7 +119,7 @@ class RunOptions:
 
     def stored(self) -> dict[str, Any]:
         """For the manifest: no phrase, address or path."""
-        names = "games", "repeats", "parallel", "timeout", "max_cost", "fresh", "insist"
+        names = "games", "repeats", "parallel", "timeout", "max_cost", "fresh", "resume", "insist"
         kept = {name: getattr(self, name) for name in names}
         switches = {name: value for name, value in self.game.items() if isinstance(value, bool)}
         return {**kept, **switches, "prices": self.prices is not None}
@@ -134,6 +141,7 @@ KINDS = {  # the types that each takes
     for each in fields(RunOptions)
     if each.metadata
 }
+ACTIONS = "fresh", "resume"  # which say what to do once, and so have no place in a plan
 SAMPLING = tuple(name for name in OPTIONS if OPTIONS[name]["scope"] == "sampling")
 MODEL_OPTIONS = (*(name for name in OPTIONS if OPTIONS[name]["scope"] == "model"), *SAMPLING)
 NOT_FOR_REFERENCES = (*(name for name in OPTIONS if OPTIONS[name]["scope"] == "prompt"), *MODEL_OPTIONS)

@@ -36,7 +36,7 @@ class ApiPlayer(HttpPlayer):
         self.base = self.base_of(self.access.base)
         service = self.access.service
         self.base_url = None if usual and self.base.shown == usual.url else self.base.shown
-        self.fingerprint, self.earlier_fingerprints = self.base.fingerprint, [self.base.earlier_fingerprint]
+        self.fingerprint = self.base.fingerprint
         self.route = "local" if self.base.is_local and not service else "API"
         self.paid = bool(service) or (self.route == "API" and bool(self.access.key or options.header))
         self.pricing: Prices = Prices(self.spec, options.prices, model, service.price_list if service else None)
@@ -159,7 +159,9 @@ class ChatApi(ApiPlayer):
 
     def _make_up_for_usage(self, prompt: Prompt, answer: Answer, response: Response) -> None:
         """Some servers count tokens only when they do not stream. Where money depends on it, they are not asked to."""
-        answer.cost_usd = self.estimate(prompt, rough_tokens(len(answer.text + (answer.reasoning or ""))))
+        answer.cost_usd = self.price(
+            self.input_tokens(prompt), rough_tokens(len(answer.text + (answer.reasoning or "")))
+        )
         answer.cost_source = None if answer.cost_usd is None else "estimated"
         if (answer.cost_usd or self.may_report_cost) and not response.broke_off:
             self.form.setdefault("stream", "never")

@@ -27,7 +27,7 @@ class Endpoint(HttpPlayer):
         self.pricing = Prices(self.spec, options.prices)
         key = named_key(options) if options.api_key_env else optional_key(TOKEN_VARIABLE)
         self.connection = Connection(address, key, options.api_key_env or TOKEN_VARIABLE, own=named_headers(options))
-        self.fingerprint, self.earlier_fingerprints = address.fingerprint, [address.earlier_fingerprint]
+        self.fingerprint = address.fingerprint
         self.route = "local" if address.is_local else "API"
 
     async def choose(self, question: Question) -> Answer:

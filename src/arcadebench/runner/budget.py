@@ -1,5 +1,7 @@
 """Money: what each player has spent, what its games may still cost, and the cap that they share."""
 
+import asyncio
+import math
 from collections import deque
 from statistics import fmean
 
@@ -9,11 +11,14 @@ from arcadebench.contract.referee import Stopped
 from arcadebench.util.text import dollars
 
 _GUESSED_OUTPUT_TOKENS = {Question: 20, Prompt: 1000}  # for as long as no answer shows what is usual
+MOST_TOKENS_FACTOR = 4  # on a rough count of a request's tokens, which makes it one for each character
+_MOST_GROWTH = 100  # on the dearest answer so far, where no price and token limit bound the next
+_NOTHING_USD = 1e-9
 _LEAST_TIMED_S = 0.1  # a quicker answer says nothing of how fast the model writes
 
 
 class CapReached(Stopped):
-    pass
+    """`Budget.in_words` makes a sentence of it."""
 
 
 class Unpriced(Stopped):
@@ -29,79 +34,105 @@ class Unpriced(Stopped):
 
 
 class Budget:
+    """A request goes out only if the cap is not reached even when all the open ones cost the most that they can."""
+
     def __init__(self, cap_usd: float | None) -> None:
         self.cap_usd = cap_usd
         self.spent_usd = 0.0
-        self.in_flight_usd = 0.0  # an estimate, of the requests that are out
+        self.open_usd: list[float] = []  # the most that each request that is out can cost
+        self._settled = asyncio.Event()
 
     def covers(self, more_usd: float) -> bool:
         return self.cap_usd is None or self.spent_usd + more_usd <= self.cap_usd + 1e-12
 
-    def check(self) -> None:
-        if self.cap_usd is not None and self.spent_usd + self.in_flight_usd >= self.cap_usd - 1e-9:
-            raise self.reached("is reached")
+    async def wait_for_room(self) -> None:
+        while self.open_usd and not self.covers(sum(self.open_usd) + _NOTHING_USD):
+            self._settled.clear()
+            await self._settled.wait()
 
-    def reached(self, how: str) -> CapReached:
-        spent = f"{dollars(self.spent_usd + max(0, self.in_flight_usd))} is spent"
-        return CapReached(f"The cap of {dollars(self.cap_usd)} {how}: {spent}. Raise --max-cost to go on.")
+    def check(self) -> None:
+        if not self.covers(_NOTHING_USD):
+            raise CapReached("is reached")
+
+    def release(self, most_usd: float) -> None:
+        if self.cap_usd is not None:
+            self.open_usd.remove(most_usd)
+            self._settled.set()
+
+    def in_words(self, stop: CapReached) -> CapReached:
+        """Once no request is out, so that the sum is the final one."""
+        spent = f"{dollars(self.spent_usd)} is spent"
+        return CapReached(f"The cap of {dollars(self.cap_usd)} {stop}: {spent}. Raise --max-cost to go on.")
 
 
 class Meter:
-    """Counts one player's calls in this sitting against the cap."""
+    """Counts one player's calls in this command against the cap."""
 
-    def __init__(self, player: Player, budget: Budget, earlier: Spend) -> None:
-        self.answered = Spend()
-        self._earlier = earlier
-        self._player = player
-        self._budget = budget
+    def __init__(self, player: Player, budget: Budget) -> None:
+        self.player, self.budget = player, budget
+        self.answered = self._earlier = Spend()
+        self._dearest_usd: float | None = None
         self._sample: deque[Answer] = deque(maxlen=20)  # the latest answers
+
+    def go_on_from(self, earlier: Spend) -> None:
+        """What its run has spent before. It takes the place of any that was given already."""
+        self.budget.spent_usd += earlier.filled_in().known_usd - self._earlier.filled_in().known_usd
+        self._earlier = earlier
 
     @property
     def usual_usd(self) -> float | None:
         mean = self.answered.mean_usd
         return self._earlier.mean_usd if mean is None else mean
 
-    def send(self, request: Request) -> float | None:
-        """Raises `Stopped` unless the cap allows the request. Gives what it may cost."""
-        self._budget.check()
-        if self._budget.cap_usd is not None and self.answered.unpriced_calls > self._priced_calls():
-            if self._player.price(1, 1) is None:
-                raise Unpriced(self._player)
+    @property
+    def is_paid(self) -> bool:
+        return self.player.paid or bool(self.usual_usd)
+
+    def send(self, request: Request) -> float:
+        """Raises `Stopped` unless the cap allows the request. Gives what is set aside for it, to `release` later."""
+        if self.budget.cap_usd is None:
+            return 0.0
+        self.budget.check()
+        priced = sum(spend.calls - spend.unpriced_calls for spend in (self.answered, self._earlier))
+        if self.answered.unpriced_calls > priced:
+            if self.player.price(1, 1) is None:
+                raise Unpriced(self.player)
             raise Stopped(
                 "The answers cannot be priced, so --max-cost cannot be held: they give no token usage, "
                 "or come from a model that has no listed price. Mend that, or go on without the cap."
             )
-        estimate_usd = self.usual_usd
-        if estimate_usd is None and self._player.paid:
-            estimate_usd = self._player.estimate(request, _GUESSED_OUTPUT_TOKENS[type(request)])
-        self._budget.in_flight_usd += estimate_usd or 0.0
-        return estimate_usd
+        self.budget.open_usd.append(most_usd := self._most_usd(request))
+        return most_usd
 
-    def _priced_calls(self) -> int:
-        return sum(spend.calls - spend.unpriced_calls for spend in (self.answered, self._earlier))
+    def _most_usd(self, request: Request) -> float:
+        player, dearest = self.player, self._dearest_usd
+        given = player.input_tokens(request) * MOST_TOKENS_FACTOR
+        if player.max_tokens and (most := player.pricing.most(given, player.max_tokens)) is not None:
+            return max(most, dearest or 0.0)
+        return math.inf if dearest is None else dearest * _MOST_GROWTH
 
-    def settle(self, estimate_usd: float | None, spend: Spend) -> None:
-        """The request that `send` allowed has cost this."""
-        self._budget.in_flight_usd -= estimate_usd or 0.0
-        self._budget.spent_usd += spend.known_usd + spend.unpriced_calls * (self.usual_usd or 0.0)
+    def charge(self, spend: Spend) -> None:
+        self.budget.spent_usd += spend.known_usd + spend.unpriced_calls * (self.usual_usd or 0.0)
 
-    def count_answer(self, request: Request, answer: Answer, estimate_usd: float | None) -> None:
+    def count_answer(self, request: Request, answer: Answer) -> None:
         if answer.cost_source == "estimated" and self.usual_usd is not None:  # a better guess than the player's own
             answer.cost_usd = self.estimate(request, len(answer.text + (answer.reasoning or "")))
-        self.settle(estimate_usd, spend := Spend.of_one(answer))
+        if answer.cost_usd is not None:
+            self._dearest_usd = max(answer.cost_usd, self._dearest_usd or 0.0)
+        self.charge(spend := Spend.of_one(answer))
         self.answered += spend
         self._sample.append(answer)
 
     def lacks_output(self, paid: Answer) -> bool:
         """A stream may open with a usage that counts only its input."""
-        return paid.cost_source != "reported" and self._player.pricing.tokens(paid)[1] <= 1
+        return paid.cost_source != "reported" and self.player.pricing.tokens(paid)[1] <= 1
 
     def estimate(self, request: Request, written_chars: int, waited_s: float = 0.0) -> float | None:
         """For a request with no usage: the usual cost, and more if it wrote or ran for longer than is usual."""
-        player, usual_usd, written = self._player, self.usual_usd, float(rough_tokens(written_chars))
+        player, usual_usd, written = self.player, self.usual_usd, float(rough_tokens(written_chars))
         if usual_usd is None:
             guess = max(_GUESSED_OUTPUT_TOKENS[type(request)], int(written))
-            return player.estimate(request, guess) if player.paid else None
+            return player.price(player.input_tokens(request), guess) if player.paid else None
         counted = [(*player.pricing.tokens(answer), answer.latency_ms / 1000) for answer in self._sample]
         if not (counted := [each for each in counted if each[1]]):
             return usual_usd

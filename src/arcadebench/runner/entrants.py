@@ -6,24 +6,23 @@ import hmac
 import itertools
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from arcadebench.contract.game import AnyGame, check_options
+from arcadebench.contract.game import AnyGame, Workload, check_options
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.player import Player
 from arcadebench.contract.records import MAX_GAMES, REFERENCE_PREFIX, Identity, Slot, Suite
 from arcadebench.errors import BadInput
 from arcadebench.options import NOT_FOR_REFERENCES, RunOptions, typed
-from arcadebench.options.extra_body import unread_wrapper
 from arcadebench.options.instructions import read_instructions
 from arcadebench.players.python.player import Function
 from arcadebench.players.registry import make_player
-from arcadebench.runner.folders import Place, find_stored, nearly_the_same
-from arcadebench.store.manifest import checked_name
+from arcadebench.store.discovery import SET_ASIDE
+from arcadebench.store.manifest import checked_name, default_folder
 from arcadebench.util.text import count, flag
 
 SAMPLING_SEED = (
@@ -35,41 +34,32 @@ _KEY_ROUNDS = 200_000
 
 @dataclass(frozen=True)
 class Entrant:
-    """One player of a command, with the options that apply to it."""
+    """All that is to be played by one player of a command, checked. A reference player has no `player`."""
 
     game: AnyGame
-    spec: str | Function
-    options: RunOptions
-    out_is_parent: bool = False  # of its folder, and not that folder itself
-    source: str | None = None  # where a plan names it
-    notices: Sequence[str] = ()
-
-    @property
-    def place(self) -> Place:
-        return Place(self.options.out, self.out_is_parent)
-
-    def for_estimate(self) -> "Entrant":
-        return dataclasses.replace(self, options=dataclasses.replace(self.options, estimating=True))
-
-
-@dataclass(frozen=True)
-class PlannedRun:
-    """A player, checked and ready to be opened. A reference player has no `player`."""
-
-    game: AnyGame
+    given: str | Function  # as the user named it
     options: RunOptions
     identity: Identity
-    folder: Path
     mode: Mode
     player: Player | None
     boards: list[Any]
-    is_stored: bool = False  # its folder holds play
-    notices: Sequence[str] = ()
+    has_own_folder: bool  # the user named it, and not only its parent
+    is_planned: bool
+    notices: list[str]
+
+    @property
+    def folder(self) -> Path:
+        usual, out = default_folder(self.identity), self.options.out
+        return out / usual.name if out and not self.has_own_folder else out or usual
 
     @cached_property
     def slots(self) -> list[Slot]:
         """The games that were asked for, in the order of play."""
         return [Slot(repeat + 1, place) for repeat in range(self.options.repeats) for place in range(len(self.boards))]
+
+    @cached_property
+    def workloads(self) -> list[Workload]:
+        return [self.game.workload_in(self.mode, board) for board in self.boards]
 
 
 def is_reference(spec: object) -> bool:
@@ -81,59 +71,31 @@ def entrants_of(game: AnyGame, specs: Sequence[str | Function], options: RunOpti
     if options.name is not None and len(specs) > 1:
         raise BadInput("--name names one player, and several were given. `arcadebench sweep` can name each.")
     unset: dict[str, Any] = {} if all(map(is_reference, specs)) else dict.fromkeys(NOT_FOR_REFERENCES)
-    bare = dataclasses.replace(options, **unset)
-    return [Entrant(game, spec, bare if is_reference(spec) else options, len(specs) > 1) for spec in specs]
+    bare, entrants = dataclasses.replace(options, **unset), list[Entrant]()
+    for spec in specs:
+        entrants.append(enter(game, spec, bare if is_reference(spec) else options, entrants, out_is_own=not specs[1:]))
+    return entrants
 
 
-def prepare(entrants: Sequence[Entrant]) -> list[PlannedRun]:
-    """Every refusal that needs no request and writes no file."""
-    wanted: list[PlannedRun] = []
-    for entrant in entrants:
-        try:
-            wanted.append(_planned(entrant, wanted))
-        except BadInput as error:
-            raise BadInput(f"{entrant.source}: {error}") if entrant.source else error from None
-
-    planned_runs: list[PlannedRun] = []
-    for entrant, planned in zip(entrants, wanted, strict=True):
-        if not planned.options.fresh:
-            others = [other for other in (*wanted, *planned_runs) if other is not planned]
-            earlier_hashes = planned.player.earlier_fingerprints if planned.player else ()
-            taken = [(other.identity, other.folder) for other in others]
-            if found := find_stored(planned.identity, earlier_hashes, entrant.place, taken):
-                planned = dataclasses.replace(planned, identity=found[0], folder=found[1], is_stored=True)
-        planned_runs.append(dataclasses.replace(planned, notices=[*entrant.notices, *_notices(entrant, planned)]))
-    return planned_runs
-
-
-def _notices(entrant: Entrant, planned: PlannedRun) -> Iterator[str]:
-    """What was probably meant otherwise."""
-    options, boards = planned.options, len(planned.boards)
-    if planned.folder != entrant.place.of(planned.identity):
-        yield f"Found this run in {planned.folder}. To start another, use --fresh or another --name."
-    if not (planned.is_stored or options.fresh or entrant.source or entrant.place.is_chosen):
-        yield from nearly_the_same(planned.identity, planned.folder.parent)
-    is_short = (options.games or 0) > boards
-    if "seed" in options.game and (is_short or (entrant.source and planned.identity.adapted)):
-        yield f"This plays {count(boards, 'board')}, since `seed` picks the board. {SAMPLING_SEED}"
-    elif is_short:
-        yield f"This plays only the {count(boards, 'board')} that you named."
-    if wrapped := unread_wrapper(options.sampling.get("extra_body", {})):
-        if not planned.is_stored:
-            raise BadInput(f"{entrant.source}: {wrapped}" if entrant.source else wrapped)
-        yield wrapped
-
-
-def _planned(entrant: Entrant, others: Sequence[PlannedRun]) -> PlannedRun:
-    game, options = entrant.game, entrant.options
+def enter(
+    game: AnyGame,
+    spec: str | Function,
+    options: RunOptions,
+    others: Sequence[Entrant],
+    *,
+    out_is_own: bool,
+    is_planned: bool = False,
+) -> Entrant:
+    """Makes every refusal that needs no request and no stored run. `others` are the command's players so far."""
     if "seed" in options.game and all(option.name != "seed" for option in game.options):
         raise BadInput(f"--seed is not an option of {game.title}. {SAMPLING_SEED}")
     check_options(game, options.game)
     for option in (option for option in game.options if option.name in options.game):
         typed(flag(option.name), options.game[option.name], [option.type], strict=False)  # the game reads the value
     mode = game.mode(options.game)
-    player = _player(game, mode, entrant.spec, options)
-    if mode.images and isinstance(player, Player) and player.advice.no_images:
+    named = _player(game, mode, spec, options)
+    player = named if isinstance(named, Player) else None
+    if mode.images and player and player.advice.no_images:
         raise BadInput(player.advice.no_images)
     asked = game, options.game, options.games, options.suite
     # Drawing a private suite or timing a maze file is slow, so players on the same boards share them.
@@ -141,22 +103,38 @@ def _planned(entrant: Entrant, others: Sequence[PlannedRun]) -> PlannedRun:
     suite, boards = next(((each.identity.suite, each.boards) for each in alike), None) or plan_boards(*asked)
     if len(boards) * options.repeats > MAX_GAMES:
         raise BadInput(f"A run has at most {MAX_GAMES:,} games, so --repeats cannot be {options.repeats} here.")
-    identity = _identity(game, player, suite, mode, options)
-    folder = entrant.place.of(identity)
+    identity, is_own = _identity(game, named, suite, mode, options), out_is_own and options.out is not None
+    entrant = Entrant(game, spec, options, identity, mode, player, boards, is_own, is_planned, [])
+    if SET_ASIDE.search(entrant.folder.name) and not entrant.folder.exists():
+        raise BadInput(
+            f"{entrant.folder}: a name that ends like that marks a run that no longer counts. Choose another."
+        )
     for other in others:
-        if other.identity == identity:
-            raise BadInput(f"{identity.player} is named twice.")
-        if other.folder.resolve() == folder.resolve():
-            raise BadInput(f"{folder} is also the folder of {other.identity.label}. Each player needs its own.")
-    return PlannedRun(game, options, identity, folder, mode, player if isinstance(player, Player) else None, boards)
+        _refuse_clash(entrant, other)
+    is_short = (options.games or 0) > len(boards)
+    if "seed" in options.game and (is_short or (is_planned and identity.adapted)):
+        entrant.notices.append(
+            f"This plays {count(len(boards), 'board')}, since `seed` picks the board. {SAMPLING_SEED}"
+        )
+    elif is_short:
+        entrant.notices.append(f"This plays only the {count(len(boards), 'board')} that you named.")
+    return entrant
 
 
-def labels(planned_runs: Sequence[PlannedRun]) -> list[str]:
+def _refuse_clash(entrant: Entrant, other: Entrant) -> None:
+    """Two functions may have one name, as partials do. Only their answers tell their runs apart."""
+    is_twin = entrant.identity == other.identity
+    if is_twin and (isinstance(entrant.given, str) or entrant.given == other.given):
+        raise BadInput(f"{entrant.identity.player} is named twice.")
+    could_share = is_twin and not (entrant.has_own_folder or entrant.options.resume)
+    if entrant.folder.resolve() == other.folder.resolve() and not could_share:
+        raise BadInput(f"{entrant.folder} is also the folder of {other.identity.label}. Each player needs its own.")
+
+
+def labels(entrants: Sequence[Entrant]) -> list[str]:
     """What to call each in messages. Players of one name, which differ in some option, go by their folders."""
-    names = [planned.identity.label for planned in planned_runs]
-    return [
-        name if names.count(name) == 1 else each.folder.name for name, each in zip(names, planned_runs, strict=True)
-    ]
+    names = [entrant.identity.label for entrant in entrants]
+    return [name if names.count(name) == 1 else each.folder.name for name, each in zip(names, entrants, strict=True)]
 
 
 def _player(game: AnyGame, mode: Mode, spec: str | Function, options: RunOptions) -> Player | str:

@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import fmean, geometric_mean
-from typing import Any
+from statistics import geometric_mean
 
 from msgspec.structs import replace
 
 from arcadebench.contract.player import rough_tokens
 from arcadebench.contract.records import Identity, Spend
-from arcadebench.runner.entrants import Entrant, PlannedRun, labels, prepare
-from arcadebench.runner.folders import runs_in
-from arcadebench.store.manifest import default_folder, read_manifest
+from arcadebench.players.forms import DEFAULT_MAX_TOKENS
+from arcadebench.runner.budget import MOST_TOKENS_FACTOR
+from arcadebench.runner.entrants import Entrant, labels
+from arcadebench.runner.folders import runs_in, stored_runs
+from arcadebench.store.manifest import default_folder
 from arcadebench.store.medians import PUBLIC
 
-# A chat model may think before it chooses.
-_MOST_ADAPTED_OUTPUT_TOKENS = 2000
+_ADAPTED_OUTPUT_TOKENS = 2000  # a chat model may think before it chooses
+_MOST_CALLS_OUTSIDE_GAMES = {"choose": 110, "reply": 20}  # the warm-up, and the checks of which model is playing
 _LEAST_CACHED_TOKENS = 1024
 
 
@@ -32,13 +33,12 @@ class Estimate:
     output_tokens: tuple[int, int]  # a call
     cost_usd: tuple[float, float] | None
     likely_usd: float | None
+    likely_output_tokens: int | None = None  # in each call, as the likely cost assumes
     earlier_games: int = 0  # of the same model in the same mode, from which the likely cost comes
 
 
 def estimate_runs(entrants: Sequence[Entrant]) -> list[Estimate]:
-    planned_runs = prepare([each.for_estimate() for each in entrants])
-    named = zip(planned_runs, labels(planned_runs), strict=True)
-    return [_estimate(planned, label) for planned, label in named if planned.player]
+    return [_estimate(each, label) for each, label in zip(entrants, labels(entrants), strict=True) if each.player]
 
 
 def total_range(estimates: Sequence[Estimate]) -> tuple[float, float] | None:
@@ -52,50 +52,53 @@ def total_likely(estimates: Sequence[Estimate]) -> float | None:
     return None if None in costs else sum(filter(None, costs))
 
 
-def _earlier_games(planned: PlannedRun) -> list[Spend]:
+def _earlier_games(entrant: Entrant) -> list[Spend]:
     """What this model's games have cost, in this run and in those beside it or in runs/, on any suite."""
 
     def model(identity: Identity) -> Identity:
         return replace(identity, name=None, suite=PUBLIC, rules_version=1, prompt_version=1)
 
-    folders = planned.folder.parent, Path("runs"), default_folder(planned.identity).parent
+    folders = entrant.folder.parent, Path("runs"), default_folder(entrant.identity).parent
     games: dict[object, Spend] = {}
     for _, manifest in (run for folder in set(folders) for run in runs_in(folder)):
-        if model(manifest.identity) == model(planned.identity):
+        if model(manifest.identity) == model(entrant.identity):
             games |= {(manifest.run_id, place): game.spend.filled_in() for place, game in manifest.finished.items()}
     return [game for game in games.values() if game.usd is not None]
 
 
-def _unplayed(planned: PlannedRun) -> list[Any]:
-    finished = read_manifest(planned.folder).finished if planned.is_stored else {}
-    return [planned.boards[slot.position] for slot in planned.slots if slot not in finished]
-
-
-def _estimate(planned: PlannedRun, label: str) -> Estimate:
-    loads = [planned.game.workload_in(planned.mode, board) for board in _unplayed(planned)]
-    earlier = _earlier_games(planned)
-    player = planned.player
+def _estimate(entrant: Entrant, label: str) -> Estimate:
+    """It takes a stored run to be this model's, since it may ask nothing."""
+    stored = [] if entrant.options.fresh else stored_runs(entrant)
+    finished = stored[0].manifest.finished if stored else {}
+    loads = [entrant.workloads[slot.position] for slot in entrant.slots if slot not in finished]
+    player, identity = entrant.player, entrant.identity
     assert player
     if not loads:
         return Estimate(label, 0, (0, 0), 0, (0, 0), (0.0, 0.0), 0.0)
-    calls = sum(load.calls[0] for load in loads), sum(load.calls[1] for load in loads)
-    input_tokens = round(sum(load.input_tokens * load.calls[1] for load in loads) / calls[1])
-    least, most = loads[0].output_tokens
-    own_tokens, history = rough_tokens(len(planned.identity.instructions or "")), planned.identity.history
-    input_tokens += history * (input_tokens - loads[0].system_tokens + least)
-    input_tokens += own_tokens + loads[0].images * player.image_tokens
+    least_calls, longest_calls = (sum(load.calls[end] for load in loads) for end in (0, 1))
+    most_calls = sum(load.calls[1] * load.tries for load in loads) + _MOST_CALLS_OUTSIDE_GAMES[entrant.game.call]
+    least, usual = loads[0].output_tokens
+    most = player.max_tokens or (DEFAULT_MAX_TOKENS if entrant.game.call == "reply" else usual)
+    least, usual = min(least, most), min(max(usual, _ADAPTED_OUTPUT_TOKENS * identity.adapted), most)
+
+    own_tokens = rough_tokens(len(identity.instructions or ""))
+    given = round(sum(load.input_tokens * load.calls[1] for load in loads) / longest_calls)
+    given += identity.history * (given - loads[0].system_tokens + least)
+    given += own_tokens + loads[0].images * player.image_tokens
     system_tokens = loads[0].system_tokens + own_tokens
     is_cached = player.caches_system and system_tokens >= _LEAST_CACHED_TOKENS
-    most = max(most, _MOST_ADAPTED_OUTPUT_TOKENS) if player.adapted else most
-    most = min(most, planned.identity.max_tokens or most)
-    least = min(least, most)
-    price = partial(player.pricing.price, input_tokens, cached_tokens=system_tokens * is_cached)
-    low, high = price(least), player.price(input_tokens, most)  # a cache may miss
-    cost = None if low is None or high is None else (low * calls[0], high * calls[1])
-    likely: float | None
+    price = partial(player.pricing.price, given, cached_tokens=system_tokens * is_cached)
+    cheapest, dearest = price(least), player.pricing.most(given * MOST_TOKENS_FACTOR + identity.history * most, most)
+
+    earlier = _earlier_games(entrant)
+    likely_tokens = round(geometric_mean((least, usual)))  # both ranges span a large factor
+    likely_usd = (price(likely_tokens) or 0) * geometric_mean((least_calls, longest_calls))
     if earlier:
-        likely = fmean(game.usd or 0 for game in earlier) * len(loads)
-    else:  # both ranges span a large factor, so their middle is the geometric one
-        call_usd = price(round(geometric_mean((least, most))))
-        likely = None if call_usd is None else call_usd * geometric_mean(calls)
-    return Estimate(label, len(loads), calls, input_tokens, (least, most), cost, likely, len(earlier))
+        spend, token_usd = sum(earlier, Spend()), ((price(1000) or 0) - (price(0) or 0)) / 1000
+        likely_usd = spend.known_usd / len(earlier) * len(loads)
+        likely_tokens = max(1, round(((spend.mean_usd or 0) - (price(0) or 0)) / token_usd)) if token_usd else least
+    shape = label, len(loads), (least_calls, most_calls), given, (least, most)
+    if cheapest is None or dearest is None:
+        return Estimate(*shape, None, likely_usd if earlier else None, None, len(earlier))
+    cost = min(cheapest * least_calls, likely_usd), max(dearest * most_calls, likely_usd)
+    return Estimate(*shape, cost, likely_usd, likely_tokens, len(earlier))

@@ -1,92 +1,88 @@
 """Where a run is on the disk, so that nobody pays twice for an upgrade or a renamed folder."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from arcadebench.contract.records import Identity, Spend
+from arcadebench.contract.records import Spend
 from arcadebench.errors import BadInput
-from arcadebench.store.manifest import (
-    MANIFEST,
-    Manifest,
-    default_folder,
-    differences,
-    earlier_identities,
-    holds_play,
-    read_manifest,
-)
+from arcadebench.runner.entrants import Entrant
+from arcadebench.store.discovery import is_set_aside
+from arcadebench.store.manifest import MANIFEST, Manifest, differences, holds_play, read_manifest
+from arcadebench.store.writer import is_being_played
 from arcadebench.util.text import count, dollars
 
-_MOVED_ASIDE = re.compile(r"-old-\d+$")
 _MOST_NAMED = 5
 
 
-class Place(NamedTuple):
-    out: Path | None
-    is_parent: bool  # of the run's folder, and not that folder itself
-
-    @property
-    def is_chosen(self) -> bool:
-        """Whether the user named the very folder."""
-        return self.out is not None and not self.is_parent
-
-    def of(self, identity: Identity) -> Path:
-        folder = default_folder(identity)
-        return self.out / folder.name if self.out and self.is_parent else self.out or folder
+class Stored(NamedTuple):
+    folder: Path
+    manifest: Manifest
 
 
-def runs_in(parent: Path) -> Iterator[tuple[Path, Manifest]]:
+def runs_in(parent: Path) -> Iterator[Stored]:
     """Those whose manifest can be read, without submitted copies."""
     for path in sorted(parent.glob(f"[!.]*/{MANIFEST}")):
         with suppress(BadInput):
             if not (manifest := read_manifest(path.parent)).submission:
-                yield path.parent, manifest
+                yield Stored(path.parent, manifest)
 
 
-def find_stored(
-    wanted: Identity, earlier_hashes: Sequence[str | None], place: Place, taken: Collection[tuple[Identity, Path]]
-) -> tuple[Identity, Path] | None:
-    """The identity and the folder under which this run holds play. `taken` are those of the command's other players."""
+def stored_runs(entrant: Entrant) -> list[Stored]:
+    """The runs that may be this player's, the latest first. Only asking it can tell whether one is."""
+    folder = entrant.folder
+    found = {} if entrant.has_own_folder else {run.folder: run for run in runs_in(folder.parent)}
+    found = {path: run for path, run in found.items() if not is_set_aside(path)}
+    if (folder / MANIFEST).exists() and not entrant.options.fresh:
+        found[folder] = Stored(folder, read_manifest(folder))  # if that is damaged, say so, and buy no game again
+    ours = (run for run in found.values() if _may_be(entrant, run) and _is_used(run))
+    return sorted(ours, key=lambda run: run.manifest.updated, reverse=True)
 
-    def stored(identity: Identity) -> Manifest | None:
-        manifest = read_manifest(place.of(identity)) if (place.of(identity) / MANIFEST).exists() else None
-        return manifest if manifest and manifest.identity == identity else None
 
-    def is_anothers(manifest: Manifest) -> bool:
-        """The first player to go on with a coarsely named run has it, until that player starts one of its own."""
-        owner = manifest.exact_player
-        if manifest.identity == wanted or owner in (None, wanted.player_hash, *earlier_hashes[:-1]):
-            return False
-        return owner == manifest.identity.player_hash or not stored(replace(wanted, player_hash=owner))
+def _is_used(run: Stored) -> bool:
+    return holds_play(*run) or is_being_played(run.folder)
 
-    def renamed() -> Iterator[tuple[Path, Manifest]]:
-        beside = () if place.is_chosen else runs_in(place.of(wanted).parent)
-        ours = (run for run in beside if run[1].identity in identities and not _MOVED_ASIDE.search(run[0].name))
-        yield from sorted(ours, key=lambda run: run[1].updated, reverse=True)
 
-    earlier = [each for each in earlier_identities(wanted, earlier_hashes) if all(each != other for other, _ in taken)]
-    identities = [wanted] if stored(wanted) else [wanted, *earlier]
-    in_place = [(place.of(identity), manifest) for identity in identities if (manifest := stored(identity))]
-    for found in (in_place, () if stored(wanted) else renamed()):
-        for folder, manifest in found:
-            is_free = all(folder.resolve() != other.resolve() for _, other in taken)
-            if is_free and holds_play(folder, manifest) and not is_anothers(manifest):
-                return manifest.identity, folder
+def _may_be(entrant: Entrant, run: Stored) -> bool:
+    """It goes on under the versions that it began with. Earlier releases hashed other things than this one does."""
+    stored, wanted = run.manifest.identity, entrant.identity
+    hashes = {stored.player_hash, wanted.player_hash}
+    same = replace(
+        stored,
+        rules_version=max(stored.rules_version, wanted.rules_version),
+        prompt_version=max(stored.prompt_version, wanted.prompt_version),
+        player_hash=wanted.player_hash if None in hashes else stored.player_hash,
+    )
+    return same == wanted and not run.manifest.submission
+
+
+def new_folder(entrant: Entrant) -> Path:
+    """Its own, or if another model's run is there, the next free one."""
+    folder = entrant.folder
+    used = () if entrant.has_own_folder else {run.folder for run in runs_in(folder.parent) if _is_used(run)}
+    numbered = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([folder], numbered) if each not in used)
+
+
+def why_new(entrant: Entrant) -> str | None:
+    """A notice, if this player has a run with other code or weights, or a paid one that differs in one thing."""
+    for folder, manifest in sorted(runs_in(entrant.folder.parent), key=lambda run: run.manifest.updated, reverse=True):
+        if replace(manifest.identity, player_hash=entrant.identity.player_hash) == entrant.identity:
+            if not is_set_aside(folder) and manifest.identity != entrant.identity:
+                return changed_since(folder)
+        elif manifest.spend.known_usd and manifest.identity.player == entrant.identity.player:
+            differing = differences(manifest.identity, entrant.identity)
+            if len(differing) == 1 and not entrant.is_planned:
+                return f"This starts a new run, and its cap from zero. It differs from {folder}: {differing[0]}."
     return None
 
 
-def nearly_the_same(wanted: Identity, parent: Path) -> list[str]:
-    """A notice, if this player has a paid run that differs in one thing, which may be a slip of typing."""
-    return [
-        f"This starts a new run, and its cap from zero. It differs from {folder}: {differing[0]}."
-        for folder, manifest in runs_in(parent)
-        if manifest.spend.known_usd and manifest.identity.player == wanted.player
-        if len(differing := differences(manifest.identity, wanted)) == 1
-    ][:1]
+def changed_since(folder: Path) -> str:
+    return f"The model has changed since it played {folder}, which stays as it is. This is a new run."
 
 
 def paid_runs_beside(parents: Collection[Path], ours: Collection[Path]) -> str | None:

@@ -1,59 +1,25 @@
 """How many calls and how much time a run's unfinished games may still take."""
 
-import asyncio
-from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 from arcadebench.contract.records import Slot
-from arcadebench.runner.entrants import PlannedRun
+from arcadebench.runner.entrants import Entrant
 from arcadebench.store.journal import Journal
 from arcadebench.store.writer import RunFolder
+from arcadebench.util.clock import now
 
 
 class Forecast:
-    """How long unfinished games may still last. Lengths are shares of the most calls that a game can make.
-
-    Short games finish first, so their mean says too little. This is Kaplan and Meier's estimate, in which an open
-    game counts as lasting at least as long as it has. Past the last game that ended, games run to their limit.
-    """
-
-    def __init__(self, finished: Iterable[float], under_way: Iterable[float]) -> None:
-        games = sorted(
-            [*((min(length, 1), False) for length in finished), *((min(length, 1), True) for length in under_way)]
-        )
-        self._ends, self._lasting = [0.0], [1.0]  # from each length on, the chance that a game is still going
-        # A few early endings among many open games say little, even if no open game has come as far yet.
-        fewest = sum(1 if is_open else -1 for _, is_open in games)
-        for before, (length, is_open) in enumerate(games):
-            if not is_open:
-                self._ends.append(length)
-                self._lasting.append(self._lasting[-1] * (1 - 1 / max(len(games) - before, fewest)))
-        self._ends.append(1.0)
-        self._area_from = [0.0] * len(self._ends)
-        for place in reversed(range(len(self._lasting))):
-            width = self._ends[place + 1] - self._ends[place]
-            self._area_from[place] = self._area_from[place + 1] + width * self._lasting[place]
-
-    def left(self, length: float) -> float:
-        """What is expected to remain of a game that has come this far."""
-        place = bisect_right(self._ends, length) - 1
-        if length >= 1 or not self._lasting[place]:
-            return 0.0
-        return self._ends[place + 1] - length + self._area_from[place + 1] / self._lasting[place]
-
-
-class RunForecast:
-    def __init__(self, planned: PlannedRun, folder: RunFolder) -> None:
-        self._planned, self._folder = planned, folder
+    def __init__(self, entrant: Entrant, folder: RunFolder) -> None:
+        self._entrant, self._folder = entrant, folder
         self._open: dict[Journal, tuple[float, int]] = {}  # since when each is played, and from how many calls
         self._closed_s, self._closed_calls = 0.0, 0
 
     @contextmanager
     def timing(self, journal: Journal) -> Iterator[None]:
         """Around the playing of one game."""
-        self._open[journal] = asyncio.get_running_loop().time(), journal.spend.calls
+        self._open[journal] = now(), journal.spend.calls
         try:
             yield
         finally:
@@ -62,14 +28,20 @@ class RunForecast:
             del self._open[journal]
 
     def calls_left(self, slots: Collection[Slot]) -> list[float]:
-        most, journals, finished = self._most_calls, self._folder.journals, self._folder.manifest.finished
-        made = {slot: journal.spend.calls / most[slot] for slot, journal in journals.items() if slot in most}
-        lengths = (game.spend.calls / most[slot] for slot, game in finished.items() if slot in most)
-        forecast = Forecast(lengths, made.values())
-        return [max(1, forecast.left(made.get(slot, 0)) * most[slot]) for slot in slots]
+        """Short games end first, so a game's usual length is taken from all calls so far, open games' included.
+
+        Lengths are shares of the most calls that a game can make. One that is past the usual may run to that limit.
+        """
+        most = {slot: self._entrant.workloads[slot.position].calls[1] for slot in self._entrant.slots}
+        journals, finished = self._folder.journals, self._folder.manifest.finished
+        made = {slot: journals[slot].spend.calls / most[slot] for slot in most if slot in journals}
+        lengths = [finished[slot].spend.calls / most[slot] for slot in most if slot in finished]
+        usual = min(1.0, (sum(lengths) + sum(made.values())) / len(lengths)) if lengths else 1.0
+        so_far = ((made.get(slot, 0.0), most[slot]) for slot in slots)
+        return [max(1, ((usual if share <= usual else 1) - share) * calls) for share, calls in so_far]
 
     def seconds_left(self, slots: Collection[Slot], parallel: int) -> float | None:
-        """At the pace of this sitting's calls, once there are any."""
+        """At the pace of this command's calls, once there are any."""
         taken = [(self._closed_s, self._closed_calls), *map(self._taken, self._open)]
         seconds, calls = map(sum, zip(*taken, strict=True))
         left = self.calls_left(slots)
@@ -77,10 +49,4 @@ class RunForecast:
 
     def _taken(self, journal: Journal) -> tuple[float, int]:
         since, calls = self._open[journal]
-        return asyncio.get_running_loop().time() - since, journal.spend.calls - calls
-
-    @cached_property
-    def _most_calls(self) -> dict[Slot | None, int]:
-        planned = self._planned
-        most = [planned.game.workload_in(planned.mode, board).calls[1] for board in planned.boards]
-        return {slot: most[slot.position] for slot in planned.slots}
+        return now() - since, journal.spend.calls - calls

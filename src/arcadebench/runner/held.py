@@ -1,25 +1,37 @@
 """Counts what a player's own failures have held, and speaks up before that costs a paid run its rank."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
+from arcadebench.contract.player import Answer
 from arcadebench.contract.referee import Stopped
-from arcadebench.contract.scorer import Scorer, counted_holds
-from arcadebench.runner.entrants import PlannedRun
+from arcadebench.contract.scorer import counted_holds
+from arcadebench.runner.entrants import Entrant
 from arcadebench.store.writer import RunFolder
+from arcadebench.util.clock import now
 from arcadebench.util.text import excerpt
 
 
 class HeldShare:
     """Of the whole run, earlier sittings included."""
 
-    def __init__(
-        self, planned: PlannedRun, folder: RunFolder, scorer: Scorer[Any], tell: Callable[[str], None]
-    ) -> None:
-        self._planned, self._folder, self._scorer, self._tell = planned, folder, scorer, tell
-        self._warn_at = 0
+    def __init__(self, entrant: Entrant, folder: RunFolder, tell: Callable[[str], None]) -> None:
+        self._entrant, self._folder, self._tell = entrant, folder, tell
+        self._scorer = entrant.game.scorer(entrant.mode)
+        self._warn_at = self._outages = 0
+        self._outage_began: float | None = None
         self.stop: Stopped | None = None  # from when it is set, no request goes out
+
+    def outage(self) -> str:
+        """Names the outage under way."""
+        if self._outage_began is None:
+            self._outage_began, self._outages = now(), self._outages + 1
+        return f"{len(self._folder.manifest.sittings)}.{self._outages}"
+
+    def note_answer(self, answer: Answer) -> None:
+        """An outage ends once a request that went out after it began is answered."""
+        if self._outage_began is not None and now() - answer.latency_ms / 1000 >= self._outage_began - 1e-4:
+            self._outage_began = None
 
     def review(self, cause: str) -> None:
         """After a hold."""
@@ -46,18 +58,14 @@ class HeldShare:
         return sum(sum(holds.values()) for holds in self._holds())
 
     def _minds_its_rank(self) -> bool:
-        planned = self._planned
-        is_paid = self._folder.spend.known_usd > 0 or bool(planned.player and planned.player.paid)
-        has_the_boards = planned.identity.suite.kind != "custom" and len(planned.boards) >= planned.game.ranking_games
-        could_rank = not (planned.mode.unranked or planned.identity.instructions or planned.identity.history)
-        return is_paid and has_the_boards and could_rank and not planned.options.insist
+        entrant = self._entrant
+        is_paid = self._folder.spend.known_usd > 0 or bool(entrant.player and entrant.player.paid)
+        has_the_boards = entrant.identity.suite.kind != "custom" and len(entrant.boards) >= entrant.game.ranking_games
+        could_rank = not (entrant.mode.unranked or entrant.identity.instructions or entrant.identity.history)
+        return is_paid and has_the_boards and could_rank and not entrant.options.insist
 
     def _least_to_expect(self, made: int) -> float:
         """Requests in the whole run, so that a few early holds stop nothing."""
-        finished = len(self._folder.played) / len(self._planned.slots)
-        return min(2 * self._fewest_calls, made / finished) if finished else 2 * self._fewest_calls
-
-    @cached_property
-    def _fewest_calls(self) -> int:
-        planned = self._planned
-        return sum(planned.game.workload_in(planned.mode, board).calls[0] for board in planned.boards)
+        finished = len(self._folder.played) / len(self._entrant.slots)
+        fewest = sum(load.calls[0] for load in self._entrant.workloads)
+        return min(2 * fewest, made / finished) if finished else 2 * fewest

@@ -10,9 +10,9 @@ from typing import Any, get_origin
 
 from arcadebench.contract.game import AnyGame, find_game, installed_games, repeated
 from arcadebench.errors import BadInput
-from arcadebench.options import KINDS, NOT_FOR_REFERENCES, RunOptions, plain, typed
+from arcadebench.options import ACTIONS, KINDS, NOT_FOR_REFERENCES, RunOptions, plain, typed
 from arcadebench.options.extra_body import dropped_fields, read_extra_body
-from arcadebench.runner.entrants import Entrant, is_reference
+from arcadebench.runner.entrants import Entrant, enter, is_reference
 from arcadebench.util.files import MB, read_bounded
 from arcadebench.util.text import excerpt
 
@@ -39,16 +39,19 @@ _ELSEWHERE = {  # what other harnesses call our options
 }
 
 
-def read_plan(plan: Mapping[str, Any] | str | os.PathLike[str]) -> list[Entrant]:
-    """From a TOML file, whose paths start at its own folder, or from a dict with the same keys."""
+def read_plan(plan: Mapping[str, Any] | str | os.PathLike[str], **actions: bool) -> list[Entrant]:
+    """From a TOML file, whose paths start at its own folder, or from a dict with the same keys.
+
+    `actions` are the options that hold for one command only: `fresh`, `resume` and `estimating`.
+    """
     if isinstance(plan, Mapping):
-        return _entrants(plan, "The plan", Path())
+        return _entrants(plan, "The plan", Path(), actions)
     path = Path(plan)
     try:
         document = tomllib.loads(read_bounded(path, MAX_PLAN_BYTES).decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: is not a plan in TOML, saved as UTF-8: {excerpt(str(error))}.") from None
-    return _entrants(document, str(path), Path(os.path.relpath(path.parent)))
+    return _entrants(document, str(path), Path(os.path.relpath(path.parent)), actions)
 
 
 def _with_variables(table: dict[str, Any], where: str) -> dict[str, Any]:
@@ -60,25 +63,25 @@ def _with_variables(table: dict[str, Any], where: str) -> dict[str, Any]:
     return table | {key: _VARIABLE.sub(value_of, str(table[key])) for key in _EXPANDED if table.get(key) is not None}
 
 
-def _entrants(plan: Mapping[str, Any], source: str, folder: Path) -> list[Entrant]:
+def _entrants(plan: Mapping[str, Any], source: str, folder: Path, actions: dict[str, bool]) -> list[Entrant]:
     tables = plan.get("player")
     shared = _with_variables(_checked({key: value for key, value in plan.items() if key != "player"}, source), source)
     if not isinstance(tables, list | tuple) or not tables or not all(isinstance(table, Mapping) for table in tables):
         raise BadInput(f'{source}: needs a [[player]] table for each player, with a line like player = "chat:MODEL".')
     if len(tables) > MAX_PLAYERS:
         raise BadInput(f"{source}: has {len(tables):,} players, and the limit is {MAX_PLAYERS}.")
-    entrants = []
+    entrants: list[Entrant] = []
     for number, table in enumerate(tables, 1):
         where = f"{source}, player {number}"
         own = _with_variables(_checked(table, where), where)
         try:
-            entrants.append(_entrant(shared, own, folder, where))
+            entrants.append(_entrant(shared | actions, own, folder, entrants))
         except BadInput as error:
             raise BadInput(f"{where}: {error}") from None
     return entrants
 
 
-def _entrant(shared: dict[str, Any], own: dict[str, Any], folder: Path, where: str) -> Entrant:
+def _entrant(shared: dict[str, Any], own: dict[str, Any], folder: Path, others: list[Entrant]) -> Entrant:
     if "max_cost" in own:
         raise BadInput("max_cost is one cap for all the players. Put it above the first [[player]].")
     if is_reference(own.get("player")):
@@ -99,8 +102,10 @@ def _entrant(shared: dict[str, Any], own: dict[str, Any], folder: Path, where: s
     chosen = RunOptions.named(options)
     replaced = read_extra_body(shared.get("extra_body") or {}, ())
     dropped = ", ".join(dropped_fields(replaced, chosen.sampling.get("extra_body", {})))
-    notices = [f"Its own extra_body replaces the shared one, so it is not sent: {excerpt(dropped)}."] if dropped else []
-    return Entrant(game, spec, chosen, "out" not in own, where, notices)
+    entrant = enter(game, spec, chosen, others, out_is_own="out" in own, is_planned=True)
+    if dropped:
+        entrant.notices.append(f"Its own extra_body replaces the shared one, so it is not sent: {excerpt(dropped)}.")
+    return entrant
 
 
 def _paths_from(folder: Path, game: AnyGame, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -124,6 +129,8 @@ def _checked(table: Mapping[str, Any], where: str) -> dict[str, Any]:
         known[option.name] = [*known.get(option.name, ()), option.type]
     checked = {}
     for key, given in table.items():
+        if key in ACTIONS:
+            raise BadInput(f"{where}: {key} would hold at every sweep. Take it out, and use `sweep --{key}` once.")
         if key not in known:
             raise BadInput(f"{where}: there is no key {excerpt(repr(key), 80)}. {_hint(str(key), known)}")
         is_as_given = given is None or (key == "player" and callable(given))

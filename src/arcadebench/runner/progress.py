@@ -60,10 +60,27 @@ class Watcher:
     def show(self, statuses: Sequence[Status]) -> None:
         pass
 
+    def ask(self, question: str, choices: Sequence[str]) -> str | None:
+        """None if nobody is there to answer."""
+        return None
+
     def progress(self, statuses: Callable[[], Sequence[Status]]) -> None:
         if time.monotonic() - self._shown >= self.every_s:
             self._shown = time.monotonic()
             self.show(statuses())
+
+
+class Prefixed(Watcher):
+    """Speaks for one of several players."""
+
+    def __init__(self, watcher: Watcher, label: str) -> None:
+        self._watcher, self._label = watcher, label
+
+    def tell(self, text: str) -> None:
+        self._watcher.tell(f"{self._label}: {text}")
+
+    def ask(self, question: str, choices: Sequence[str]) -> str | None:
+        return self._watcher.ask(f"{self._label}: {question}", choices)
 
 
 class PlainWatcher(Watcher):

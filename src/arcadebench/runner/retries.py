@@ -13,6 +13,7 @@ from arcadebench.util.text import duration
 
 Retried = Transient | RateLimited | TimeoutError
 LONGEST_RETRY_AFTER_S = 600
+_WORTH_TELLING_S = 4
 _JITTER = random.Random()  # so that games which failed together do not come back together
 
 
@@ -30,8 +31,8 @@ _WAITS = {TimeoutError: _Waits(1, 2, 2), Starting: _Waits(1, 1, 300), RateLimite
 class Backoff:
     """The waits between the tries of one request."""
 
-    def __init__(self, tell_of_wait: Callable[[float, Exception], None], *, has_answered: bool) -> None:
-        self._tell_of_wait = tell_of_wait
+    def __init__(self, tell: Callable[[str], None], *, has_answered: bool) -> None:
+        self._tell = tell
         self._outage = _OUTAGE if has_answered else _FIRST_CONTACT
         self._waited: Counter[_Waits] = Counter()
 
@@ -48,5 +49,6 @@ class Backoff:
             )
         own_s = min(waits.first_s * 2 ** self._waited[waits], waits.longest_s)
         self._waited[waits] += 1
-        self._tell_of_wait(wait_s := max(own_s, asked_s) + own_s * _JITTER.uniform(0, 0.2), failure)
+        if (wait_s := max(own_s, asked_s) + own_s * _JITTER.uniform(0, 0.2)) >= _WORTH_TELLING_S:
+            self._tell(f"Trying again in {duration(wait_s)}: {failure}")
         await sleep(wait_s)

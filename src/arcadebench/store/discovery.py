@@ -1,5 +1,6 @@
 """Finds and verifies the runs under some paths."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,12 +11,13 @@ from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.store.load import Visitor, foreign_game, is_run, load_run
 from arcadebench.store.manifest import MANIFEST, read_manifest
 from arcadebench.store.medians import Scorers
-from arcadebench.store.recordings import MAX_RECORDING_BYTES, Reader, recording_paths, verify_recording
+from arcadebench.store.recordings import MAX_RECORDING_BYTES, Reader, is_submitted, recording_paths, verify_recording
 from arcadebench.store.run import Run
 from arcadebench.util.files import decode, read_bounded
 
 LEADERBOARD = Path("leaderboard")
 DEFAULT_PATHS = (Path("runs"), LEADERBOARD)
+SET_ASIDE = re.compile(r"-old-\d+$")
 _PRECEDENCE = ("local", "self-reported", "official")
 
 
@@ -31,16 +33,22 @@ def paths_or_default(paths: Sequence[Path] | None) -> list[Path]:
     return list(paths) if paths else [path for path in DEFAULT_PATHS if path.is_dir()]
 
 
-def run_paths(path: Path) -> Iterator[Path]:
-    """Run folders and stray recordings. Links and hidden folders are not followed."""
+def is_set_aside(folder: Path) -> bool:
+    """Whether --fresh gave a run this name. A submission is named by its model, which may end like that."""
+    return bool(SET_ASIDE.search(folder.name)) and not is_submitted(folder / MANIFEST) and is_run(folder)
+
+
+def run_paths(path: Path, *, set_aside: bool = False) -> Iterator[Path]:
+    """Run folders and stray recordings. Links, hidden folders and runs that were set aside are not followed."""
     if not path.is_dir() or is_run(path):
         yield path
         return
     yield from recording_paths(path)
     yield from (file for file in sorted(path.glob("*.json")) if _is_plain_recording(file))
     for child in sorted(path.iterdir()):
-        if child.is_dir() and not child.is_symlink() and not child.name.startswith("."):
-            yield from run_paths(child)
+        is_plain = child.is_dir() and not child.is_symlink() and not child.name.startswith(".")
+        if is_plain and (set_aside or not is_set_aside(child)):
+            yield from run_paths(child, set_aside=set_aside)
 
 
 def _is_plain_recording(path: Path) -> bool:

@@ -3,15 +3,12 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from arcadebench.contract.records import (
     FORMAT,
@@ -99,8 +96,6 @@ class Manifest(Struct, kw_only=True, omit_defaults=True):
     updated: Moment
     harness_version: Label
     reader_version: int = 1
-    exact_player: Label | None = None  # the player's hash, where the identity's may be an older and coarser one
-    attributes: dict[str, str] | None = None  # the player's, when the run began
     model: Label | None = None  # the version that answered
     hosts: tuple[Label, ...] = ()  # that served it, where a router names them
     ignored: tuple[Label, ...] = ()  # the sampling options that it is known to ignore
@@ -175,9 +170,9 @@ def slot_fields(slot: Slot | None) -> dict[str, Any]:
 
 
 def holds_play(folder: Path, manifest: Manifest) -> bool:
-    """Whether anything in this run was played or paid for. A mistyped address leaves one in which nothing was."""
-    has_files = len(list(folder.glob("[!.]*"))) > 1
-    return bool(manifest.finished or manifest.expected_journals or manifest.closed_spend.known_usd or has_files)
+    """Whether anything in this run was played or paid for."""
+    has_games = any(folder.glob("[0-9]*"))
+    return bool(manifest.finished or manifest.expected_journals or manifest.closed_spend.known_usd or has_games)
 
 
 def game_id(run_id: str, slot: Slot | None) -> str:
@@ -207,15 +202,6 @@ def checked_name(option: str, name: str) -> str:
 def default_folder(identity: Identity) -> Path:
     digest = hashlib.sha256(msgspec.json.encode(identity, order="sorted")).hexdigest()[:8]
     return Path("runs", identity.game, f"{slug(identity.label.removeprefix('http://')) or 'run'}-{digest}")
-
-
-def earlier_identities(identity: Identity, earlier_hashes: Sequence[str | None]) -> list[Identity]:
-    """Each identity under which an older release may have stored this run, newest first."""
-    versions = product(range(identity.rules_version, 0, -1), range(identity.prompt_version, 0, -1))
-    return [
-        replace(identity, rules_version=rules, prompt_version=prompt, player_hash=player_hash)
-        for (rules, prompt), player_hash in product(versions, dict.fromkeys((identity.player_hash, *earlier_hashes)))
-    ][1:]
 
 
 def differences(stored: Identity, wanted: Identity) -> list[str]:

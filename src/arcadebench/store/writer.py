@@ -9,13 +9,14 @@ import itertools
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
 import filelock
 import msgspec
+from msgspec.structs import replace
 
 from arcadebench.contract.game import AnyGame
 from arcadebench.contract.records import FORMAT, Identity, Recording, Slot, Spend, Versions
@@ -37,26 +38,55 @@ from arcadebench.store.manifest import (
     slot_fields,
 )
 from arcadebench.store.recordings import Played, check_recording, game_of, played_game, recording_name, sha256
+from arcadebench.store.sample import SAMPLE, Sample, write_sample
 from arcadebench.util.files import PARTIAL_SUFFIX, pretty_json, write_whole
 
 T = TypeVar("T")
 LOCK = ".lock"
+BEING_PLAYED = "another process is running this run. Wait for it, or stop it."
+
+
+def is_being_played(folder: Path) -> bool:
+    if not (folder / LOCK).exists():
+        return False
+    try:
+        with _lock_of(folder):
+            return False
+    except OSError as error:  # or else a folder that we may only read
+        return isinstance(error, filelock.Timeout)
+
+
+def _lock_of(folder: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder / LOCK, blocking=False, thread_local=False)
+
+
+def _new_manifest(identity: Identity) -> Manifest:
+    return Manifest(
+        format=FORMAT,
+        run_id=uuid.uuid4().hex,
+        identity=identity,
+        created=now(),
+        updated=now(),
+        harness_version=version("arcadebench"),
+        sittings=[],
+        attempts=[],
+    )
 
 
 class RunFolder:
     """The event loop changes its state and appends to journals. All that waits for the disk is on one other thread."""
 
-    manifest: Manifest
-
-    def __init__(self, path: Path, game: AnyGame, identity: Identity, exact_player: str | None) -> None:
+    def __init__(self, path: Path, game: AnyGame, identity: Identity) -> None:
+        """Until it is opened, it is a run with nothing in it, and no file is touched."""
         self.path = path
+        self.manifest = _new_manifest(identity)
         self.played: dict[Slot, Played] = {}
         self.journals: dict[Slot | None, Journal] = {}
         self.moved_aside: Path | None = None
+        self.mended: set[str] = set()  # the outcomes of attempts that were noted only on opening it
         self._game = game
-        self._identity = identity
-        self._exact_player = exact_player
-        self._lock = filelock.FileLock(path / LOCK, blocking=False, thread_local=False)
+        self._is_made_here = False
+        self._lock = _lock_of(path)
         self._disk = ThreadPoolExecutor(1)
         self._closed_journals: list[Journal] = []
         self._listed: object = None
@@ -72,7 +102,6 @@ class RunFolder:
                 self._settle("the run was killed")
                 if not self.manifest.finished and not self.journals:
                     self.manifest.model, self.manifest.reader_version = None, self.newest.reader
-                self.manifest.exact_player = self._exact_player
                 self.manifest.sittings.append(
                     Sitting(started=now(), harness_version=version("arcadebench"), options=options)
                 )
@@ -93,11 +122,32 @@ class RunFolder:
                 self._pending_writes()()
         finally:
             self._lock.release()
+        if not holds_play(self.path, self.manifest):
+            self._undo_start()
+
+    def _undo_start(self) -> None:
+        """A start that brought no answer leaves no run behind, and sets none aside."""
+        with suppress(OSError):
+            for name in (MANIFEST, SAMPLE, LOCK):
+                (self.path / name).unlink(missing_ok=True)
+            if self._is_made_here or self.moved_aside:
+                self.path.rmdir()
+            if self.moved_aside:
+                self.moved_aside.rename(self.path)
+
+    def note_spend(self, spend: Spend) -> None:
+        """Of requests that were no part of a game, and have no journal."""
+        if spend.calls:
+            self._note_attempt("warm-up", None, spend)
+
+    def keep_sample(self, sample: Sample | None) -> None:
+        with self._disk_errors():
+            write_sample(self.path, sample)
 
     @property
     def newest(self) -> Versions:
         """The versions under which a new run would start."""
-        return self._game.mode_of(self._identity).newest(adapted=self._identity.adapted)
+        return self._game.mode_of(self.manifest.identity).newest(adapted=self.manifest.identity.adapted)
 
     @property
     def spend(self) -> Spend:
@@ -167,11 +217,12 @@ class RunFolder:
             raise BadInput(f"{self.path}: is a file, and a run needs a folder.")
         if not (self.path / MANIFEST).exists() and any(self.path.glob("[!.]*")):
             raise BadInput(f"{self.path}: holds other files and is not a run. Give --out a new or empty folder.")
+        self._is_made_here = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire()
         except filelock.Timeout:
-            raise BadInput(f"{self.path}: another process is running this run. Wait for it, or stop it.") from None
+            raise BadInput(f"{self.path}: {BEING_PLAYED}") from None
 
     def _move_aside(self) -> None:
         folder = self.path.resolve()
@@ -183,30 +234,22 @@ class RunFolder:
         self._take_lock()
 
     def _read_or_start(self) -> Manifest:
+        wanted = self.manifest.identity
         if (self.path / MANIFEST).exists():
             manifest = read_manifest(self.path)
             if manifest.submission:
                 raise BadInput(
                     f"{self.path}: is a submitted copy, which cannot go on. Resume the run that it came from."
                 )
-            if manifest.identity == self._identity:
+            if manifest.identity == wanted:
                 game_of(self.path, manifest.identity, manifest.versions)
                 return manifest
             if holds_play(self.path, manifest):
-                found = "; ".join(differences(manifest.identity, self._identity))
-                raise BadInput(
-                    f"{self.path}: holds another run: {found}. Use another --out, or --fresh to move it aside."
-                )
-        return Manifest(
-            format=FORMAT,
-            run_id=uuid.uuid4().hex,
-            identity=self._identity,
-            created=now(),
-            updated=now(),
-            harness_version=version("arcadebench"),
-            sittings=[],
-            attempts=[],
-        )
+                is_other_model = replace(manifest.identity, player_hash=wanted.player_hash) == wanted
+                other = "another model's run" if is_other_model else "another run"
+                found = "; ".join(differences(manifest.identity, wanted))
+                raise BadInput(f"{self.path}: holds {other}: {found}. Use another --out, or --fresh to set it aside.")
+        return self.manifest
 
     def _settle(self, cause: str) -> None:
         """Bring the manifest level with the files."""
@@ -220,7 +263,7 @@ class RunFolder:
             else:
                 self._take_up(journal, expected.pop(journal.path.name, None))
         for name, noted in expected.items():
-            self._note_loss("warm-up" if noted.slot is None else "lost", noted.slot, noted.spend, name)
+            self._note_attempt("warm-up" if noted.slot is None else "lost", noted.slot, noted.spend, name)
         listed = self.manifest.finished
         for played in verified_games(self.path, self.manifest, known=self.played.values()):
             self.played[played.origin.slot] = played
@@ -233,20 +276,21 @@ class RunFolder:
             self.end_attempt(journal, outcome, cause=cause)
 
     def _take_up(self, journal: Journal, noted: OpenGame | None) -> None:
-        """Goes on from a journal's sound part, and keeps the spend of any other."""
+        """Goes on from the lines that can be read. What the others cost is noted, so that it still counts."""
         noted = noted or OpenGame(None, 0, Spend())
         missing = noted.spend.beyond(journal.spend)
         missing += journal.damaged_spend.beyond(missing)
         if journal.slot is not None and (journal.damaged_lines or noted.lines > journal.lines + 1):
-            self._note_loss("damaged", journal.slot, missing)
+            self._note_attempt("damaged", journal.slot, missing)
         elif missing.calls:
-            self._note_loss("paused", journal.slot, missing)
+            self._note_attempt("paused", journal.slot, missing)
         self.manifest.model = self.manifest.model or next((answer.model for answer in journal.answers), None)
         journal.mend()
         journal.write()
         self.journals[journal.slot] = journal
 
-    def _note_loss(self, outcome: AttemptOutcome, slot: Slot | None, spend: Spend, name: str | None = None) -> None:
+    def _note_attempt(self, outcome: AttemptOutcome, slot: Slot | None, spend: Spend, name: str | None = None) -> None:
+        self.mended.add(outcome)
         self.manifest.attempts.append(
             Attempt(outcome=outcome, ended=now(), spend=spend, journal=name, **slot_fields(slot))
         )
@@ -263,7 +307,7 @@ class RunFolder:
         return played_game(self._game, replay, path, sha256(content))
 
     def _pending_writes(self) -> Callable[[], None]:
-        """Takes a snapshot now, and returns the work of writing it."""
+        """The work of writing the manifest as it is now, for any thread to do. It is skipped if nothing has changed."""
         closed, manifest = self._closed_journals, self.manifest
         manifest.open_games = {
             each.path.name: OpenGame(lines=each.lines, spend=each.spend, **slot_fields(each.slot))

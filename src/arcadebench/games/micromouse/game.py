@@ -80,7 +80,8 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
         rulebook = Rulebook(mode=mode)
         input_tokens = len(rulebook.system + rulebook.prompt(rulebook.start(board))) // _CHARS_PER_TOKEN
         system_tokens = len(rulebook.system) // _CHARS_PER_TOKEN
-        return Workload(reply_range(mode, board), input_tokens, (50, 4000), mode.images, system_tokens)
+        tries = 1 if mode.timed else 2
+        return Workload(reply_range(mode, board), input_tokens, (50, 4000), mode.images, system_tokens, tries)
 
     def replay(self, recording: MouseRecording) -> MouseReplay:
         return verification.verify(recording)

@@ -8,12 +8,12 @@ from msgspec.structs import asdict
 from arcadebench.contract.player import Answer
 from arcadebench.contract.records import UNFINISHED, Count, Label, Origin, Recording
 from arcadebench.errors import Refused
+from arcadebench.games.holds import TimedAnswer
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Tape
 from arcadebench.games.micromouse.mazes.catalog import Track, set_track
 from arcadebench.games.micromouse.protocol.realtime import RealTime
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
-from arcadebench.games.realtime.holds import TimedAnswer
 
 End = Literal["dock", "clock", "replies", "driving", "unfinished"]
 

@@ -12,12 +12,12 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Result, board_scores, by_board
 from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
+from arcadebench.games.holds import held_too_often
 from arcadebench.games.micromouse.intervals import Tier, likely_pace, pace_with_interval, score_with_interval
 from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, CUSTOM, DAILY, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.medians import People, read_people
 from arcadebench.games.micromouse.recording import End
-from arcadebench.games.realtime.holds import held_too_often
 from arcadebench.util import stats
 from arcadebench.util.text import count, dollars
 

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from arcadebench.contract.game import Saved
 from arcadebench.contract.records import Origin, Spend
 from arcadebench.errors import BadInput, Refused
+from arcadebench.games.holds import holds_of
 from arcadebench.games.micromouse.drivers.baselines import STEER_EVERY_STEP, random_replies, reference_tape
 from arcadebench.games.micromouse.engine.constants import STEP, STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Snapshot, Tape, check_tape
@@ -21,7 +22,6 @@ from arcadebench.games.micromouse.protocol.turns import clock_limit
 from arcadebench.games.micromouse.recording import Claim, Exchange, MouseRecording, exchange_of, recording_of
 from arcadebench.games.micromouse.review import MouseReplay
 from arcadebench.games.micromouse.scoring import MouseResult, RealTimeResult, maze_score
-from arcadebench.games.realtime.holds import holds_of
 
 
 def verify(recording: MouseRecording) -> MouseReplay:

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from arcadebench.contract.player import Amount
 from arcadebench.contract.records import UNFINISHED, Origin, Recording
-from arcadebench.games.realtime.holds import TimedAnswer
+from arcadebench.games.holds import TimedAnswer
 from arcadebench.games.snake.engine import WORD, End, Move, State
 
 # Only format 1 has late steps for a rate limit or a stall. Those now hold the clock.

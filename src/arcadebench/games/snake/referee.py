@@ -1,25 +1,33 @@
-"""Plays Snake with a model or a baseline, and decides when a failure is ours and not the model's."""
+"""Plays Snake with a model or a baseline."""
 
-import asyncio
+import copy
 import itertools
 import math
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from arcadebench.contract.adapter import as_prompt
-from arcadebench.contract.player import Answer, Question, RateLimited, Request, Transient
+from arcadebench.contract.player import Answer, Question, Request
 from arcadebench.contract.records import Origin
-from arcadebench.contract.referee import ModelClient, Referee, RefereeContext, Stopped
-from arcadebench.games.realtime.holds import Holds, LagWatch, Lanes, in_a_lane
-from arcadebench.games.realtime.warmup import MOST_AT_ONCE, WarmUp
+from arcadebench.contract.referee import ModelClient, Referee, RefereeContext, TimedClient, Timing
 from arcadebench.games.snake.baselines import baseline_moves, greedy_move
-from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, PausedClock, TickingClock, decided_ms, earliest_ms
+from arcadebench.games.snake.clock import (
+    ERRORS_THAT_HOLD,
+    answered_step,
+    deadline_ms,
+    decided_ms,
+    earliest_ms,
+    timed_step,
+)
 from arcadebench.games.snake.engine import MAX_STEPS, TICK_MS, State
 from arcadebench.games.snake.modes import ENGINES, wording
 from arcadebench.games.snake.recording import Claim, Lateness, SnakeRecording, Step, clock_of
-from arcadebench.games.unreadable import FirstReplies, quote_answer, set_up_fault
+from arcadebench.games.unreadable import Unreadable, quote_answer, set_up_fault
+from arcadebench.games.warmup import MOST_AT_ONCE, WarmUp
+from arcadebench.util.clock import now
 from arcadebench.util.text import duration
 
 _MANY_STEPS = 5
@@ -31,9 +39,6 @@ _ADVICE = {
     "invalid": "the answer was invalid, such as: {example}\nThe choice must be one of the three directions offered.",
     "error": "of errors, such as: {example}\nLook at the server's log.",
 }
-_LONG_LAG_S = TICK_MS / 2000
-_RAMP_TICKS = 8
-_PHASES = 25  # more lanes share these moments, since waking up for each would cost as much as its step
 _BUSIEST = 0.6  # of a tick
 _PRACTICE_SEED = 2**31  # suites use only lower ones
 
@@ -45,19 +50,10 @@ class LateSteps:
         self._tell = tell
         self._causes: Counter[Lateness | None] = Counter()
         self._explained: set[Lateness] = set()
-        self.in_time_when_warm = True
 
     @property
     def share(self) -> float:
         return 1 - self._causes[None] / self._causes.total() if self._causes else 0.0
-
-    @property
-    def normally_in_time(self) -> bool:
-        in_time, slow = self._causes[None] + self._causes["invalid"], self._causes["timeout"]
-        return in_time > slow if in_time + slow >= 2 * _MANY_STEPS else self.in_time_when_warm
-
-    def take_back(self, steps: Iterable[Step]) -> None:
-        self._causes -= Counter(step.late for step in steps)
 
     def count(self, step: Step) -> None:
         self._causes[step.late] += 1
@@ -88,16 +84,13 @@ class SnakeReferee(Referee[int, SnakeRecording]):
         self._clock = context.mode.settings["clock"]
         self._engine = ENGINES[context.versions.rules]
         self._question = wording(context.mode.settings, context.versions.prompt)
-        self._first_replies = FirstReplies(context)
+        self._unreadable = Unreadable(context)
         self._late_steps = LateSteps(context.tell)
-        self._lag = LagWatch(context.player)
         self._usual_ms = 0.0
-        self._lanes = Lanes(1)
+        if context.mode.timed:
+            self.timing = Timing(TICK_MS / 1000, self._clock == "fast", errors_played=ERRORS_THAT_HOLD - 1)
 
-    def close(self) -> None:
-        self._lag.close()
-
-    def long_requests(self, boards: list[int]) -> Iterator[Question]:
+    def sample_requests(self, boards: list[int]) -> Iterator[Question]:
         """From all through a strong player's game, on a board outside the benchmark."""
         state = self._engine(_PRACTICE_SEED)
         for move in baseline_moves("planner", self._engine, _PRACTICE_SEED):
@@ -116,14 +109,12 @@ class SnakeReferee(Referee[int, SnakeRecording]):
         await self.context.player.keep_ready(1)
         latencies = await warm_up.latencies_ms()
         self._usual_ms = statistics.median(latencies)
-        self._late_steps.in_time_when_warm = self._usual_ms < TICK_MS
-        if self.context.mode.timed and min(latencies) > TICK_MS:
-            self._warn_too_slow(min(latencies), paid=self.context.player.paid or bool(client.usual_cost))
-        parallel = self.context.parallel or max(await warm_up.most_at_once(latencies, TICK_MS), self._taking_turns())
-        parallel = min(self.context.games, parallel)
-        await self.context.player.keep_ready(parallel)
-        self._lanes = Lanes(parallel)
-        return parallel
+        if context.mode.timed and min(latencies) > TICK_MS:
+            (context.object_to if context.is_paid else context.tell)(
+                f"The quickest warm-up answer took {min(latencies):.0f} ms, and a step has {TICK_MS} ms, "
+                "so nearly every step would be late. Use --clock paused to measure the decisions alone."
+            )
+        return context.parallel or max(await warm_up.most_at_once(latencies, TICK_MS), self._taking_turns())
 
     def _taking_turns(self) -> int:
         """How many games a local player can answer one after another, since each asks at its own moment of the tick."""
@@ -151,109 +142,56 @@ class SnakeReferee(Referee[int, SnakeRecording]):
             f"{quote_answer(answer)}\n{set_up_fault(player, exchanges) or player.advice.choose}"
         )
 
-    def _warn_too_slow(self, quickest_ms: float, *, paid: bool) -> None:
-        warning = (
-            f"The quickest warm-up answer took {quickest_ms:.0f} ms, and a step has {TICK_MS} ms, "
-            "so nearly every step would be late. Use --clock paused to measure the decisions alone"
-        )
-        if paid and not self.context.insist:
-            raise Stopped(f"{warning}, or --insist to pay for late answers.")
-        self.context.tell(f"{warning}.")
-
     def outlook(self, boards: list[int], parallel: int) -> str:
-        if not (self._usual_ms or self.context.mode.timed):
-            return ""
-        step_ms = {"wall": TICK_MS, "fast": min(TICK_MS, self._usual_ms), "paused": self._usual_ms}[self._clock]
-        longest_s = math.ceil(len(boards) / parallel) * MAX_STEPS * step_ms / 1000
-        return (
-            f"Answers take about {self._usual_ms:.0f} ms. On the {self._clock} clock this takes up to "
-            f"{duration(max(1, longest_s))}, and less if the snake dies early."
-        )
+        """Only the wall clock's pace is known beforehand. Off it, games compete for the player and for this machine."""
+        said = f"Answers take about {self._usual_ms:.0f} ms. " if self._usual_ms else ""
+        if self._clock != "wall":
+            return f"{said}That is up to {len(boards) * MAX_STEPS:,} answers."
+        longest_s = math.ceil(len(boards) / parallel) * MAX_STEPS * TICK_MS / 1000
+        return f"{said}On the wall clock this takes about {duration(longest_s)}, and less if the snake dies early."
 
     def live(self) -> str:
         return f"late {self._late_steps.share:.1%}"
 
-    async def play(self, board: int, client: ModelClient, origin: Origin) -> SnakeRecording:
-        if self.context.mode.timed:
-            steps = client.kept(Step, partial(self._questions_of, board))
-            async with in_a_lane(self._lanes, client) as holds:
-                await self._wait_for_phase(holds.lane, holds.lane % _RAMP_TICKS)
-                started = _now() - earliest_ms(len(steps), decided_ms(steps)) / 1000
-                state = await self._tick(board, steps, client, holds)
-                elapsed_ms = round((_now() - started) * 1000, 2)
-        else:
-            state, steps, clock, saved = self._engine(board), [], PausedClock(client), 0
-            while not state.end:
-                steps.append(await clock.decide(state, question := self._question(state)))
-                if client.replaying:
-                    saved += 1
-                elif self.context.is_resumed and (
-                    stop := self._first_replies.see(question, steps[-1], readable=not steps[-1].late)
-                ):
-                    client.go_back(saved)  # once the set-up is mended, these must not cost the model steps
-                    raise stop
-                self._late_steps.count(steps[-1])
-                state.step(steps[-1].move)
-            elapsed_ms = clock.elapsed_ms
+    async def play(self, board: int, client: Any, origin: Origin) -> SnakeRecording:
+        state = self._engine(board)
+        steps, elapsed_ms = await (self._play_timed if self.timing else self._play_paused)(state, client)
         return SnakeRecording(origin=origin, seed=board, steps=steps, result=Claim.of(state), elapsed_ms=elapsed_ms)
 
-    async def _tick(self, board: int, steps: list[Step], client: ModelClient, holds: Holds) -> State:
-        """Plays on from these steps to the end, and adds to them."""
-        clock = TickingClock(client, skip_idle=self._clock == "fast")
-        state = self._state_after(board, steps)
+    async def _play_paused(self, state: State, client: ModelClient) -> tuple[list[Step], float]:
+        """Its time is the sum of the latencies, so a resumed game reads like an unbroken one."""
+        steps: list[Step] = []
         while not state.end:
-            step, failure = await clock.decide(state, self._question(state), earliest_ms(len(steps), decided_ms(steps)))
-            errors = _trailing_errors(steps) if failure else 0
-            if self._is_ours(step, failure, clock.sent_at):
-                await holds.after_stall()
-            elif failure and (client.held[0] or isinstance(failure, RateLimited) or errors + 1 >= ERRORS_THAT_HOLD):
-                client.hold(failure, errors)
-                if errors:
-                    self._late_steps.take_back(steps[-errors:])
-                    del steps[-errors:]
-                    state = self._state_after(board, steps)
-                await holds.after_failure(failure)
-            else:
-                step.held, step.outage = client.held
-                steps.append(step)
-                client.keep(step)
-                state.step(step.move)
-                holds.answered()
-                self._late_steps.count(step)
-                continue
-            await self._wait_for_phase(holds.lane)
-        return state
+            question = self._question(state)
+            steps.append(step := answered_step(state, await client.ask(question), decided_ms(steps)))
+            if self.context.is_resumed:  # which has had no warm-up to show that its answers can be used
+                self._unreadable.see_first(client, question, step, readable=not step.late)
+            if step.late:
+                self._unreadable.see_leak(client, step)
+            self._late_steps.count(step)
+            state.step(step.move)
+        return steps, decided_ms(steps)
 
-    def _is_ours(self, step: Step, failure: Transient | RateLimited | None, sent_at: float) -> bool:
-        """A model that is always too slow is not asked again for every small lag, and a 429 is never ours."""
-        if step.late not in ("timeout", "error") or isinstance(failure, RateLimited):
-            return False
-        if failure:  # after a long freeze, connections are dead
-            return self._lag.lost_since(sent_at - 1) > 1
-        return self._lag.lost_since(sent_at) > (0 if self._late_steps.normally_in_time else _LONG_LAG_S)
+    async def _play_timed(self, state: State, client: TimedClient) -> tuple[list[Step], float]:
+        steps = client.saved(Step, partial(self._questions_of, copy.deepcopy(state)))
+        for step in steps:
+            state.step(step.move)
+        started, uncounted = now() - earliest_ms(len(steps), decided_ms(steps)) / 1000, list[Step]()
+        while not state.end:
+            sent_ms = earliest_ms(len(steps), decided_ms(steps))
+            limit_s = (deadline_ms(len(steps)) - sent_ms) / 1000
+            timed = await client.ask_timed(self._question(state), sent_ms / 1000, limit_s)
+            steps.append(step := timed_step(state, timed, sent_ms))
+            await client.save(step)
+            if step.late == "invalid":
+                self._unreadable.see_leak(client, step)
+            state.step(step.move)
+            uncounted.append(step)
+            while uncounted and step.late != "error":  # until now, an outage could have undone them
+                self._late_steps.count(uncounted.pop(0))
+        return steps, round((now() - started) * 1000, 2)
 
-    def _questions_of(self, board: int, steps: list[Step]) -> Iterator[Question]:
-        state = self._engine(board)
+    def _questions_of(self, state: State, steps: list[Step]) -> Iterator[Question]:
         for step in steps:
             yield self._question(state)
             state.step(step.move)
-
-    def _state_after(self, board: int, steps: list[Step]) -> State:
-        state = self._engine(board)
-        for step in steps:
-            state.step(step.move)
-        return state
-
-    async def _wait_for_phase(self, lane: int, ticks: int = 0) -> None:
-        """Lanes are spread over the tick, so that games do not all ask at once."""
-        if self._clock == "wall":
-            phase_ms = lane % _PHASES * TICK_MS / min(_PHASES, self._lanes.most)
-            await asyncio.sleep(((phase_ms - _now() * 1000) % TICK_MS + ticks * TICK_MS) / 1000)
-
-
-def _now() -> float:
-    return asyncio.get_running_loop().time()
-
-
-def _trailing_errors(steps: list[Step]) -> int:
-    return sum(1 for _ in itertools.takewhile(lambda step: step.late == "error", reversed(steps)))

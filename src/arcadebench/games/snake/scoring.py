@@ -9,7 +9,7 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Result, board_scores
 from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
-from arcadebench.games.realtime.holds import held_too_often
+from arcadebench.games.holds import held_too_often
 from arcadebench.games.snake.recording import Ending, Lateness
 from arcadebench.util import stats
 from arcadebench.util.text import dollars

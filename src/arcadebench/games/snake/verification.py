@@ -11,7 +11,7 @@ from arcadebench.contract.adapter import read_option
 from arcadebench.contract.game import Saved
 from arcadebench.contract.records import Origin, Spend
 from arcadebench.errors import Refused
-from arcadebench.games.realtime.holds import holds_of
+from arcadebench.games.holds import holds_of
 from arcadebench.games.snake.baselines import BASELINES, baseline_moves
 from arcadebench.games.snake.clock import ERRORS_THAT_HOLD, answered_step, decided_ms, earliest_ms
 from arcadebench.games.snake.engine import MOVES_TOWARDS, TICK_MS, State

@@ -20,8 +20,10 @@ OPTION_SCORES, LOG_PROBABILITIES, CHAT_TEMPLATE = "option scores v1", "log-proba
 
 class CheckpointPlayer(Player):
     route = "local"
+    evidence = "fingerprint"
     advice = Advice(
-        no_images="hf: plays from text only. For screenshots, serve the model with vLLM or llama.cpp, and use chat:."
+        leaks=None,
+        no_images="hf: plays from text only. For screenshots, serve the model with vLLM or llama.cpp, and use chat:.",
     )
 
     def __init__(self, target: str, options: RunOptions, call: Call) -> None:

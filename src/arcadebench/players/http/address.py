@@ -23,7 +23,6 @@ class Address:
     host: str
     basic_auth: str | None = field(repr=False)  # an Authorization header
     fingerprint: str | None  # tells apart queries that pick a model, and outlasts a change of key
-    earlier_fingerprint: str | None  # without any value whose name might be a secret's
 
     @property
     def path(self) -> str:
@@ -59,8 +58,7 @@ def parse_address(url: str) -> Address:
 
     query = parse_qsl(parts.query, keep_blank_values=True)
     hidden = [f"{quote(name)}=..." if value else "..." for name, value in query]
-    plain = [pair for pair in query if not _MAYBE_SECRET_NAME.search(pair[0])]
-    picks = [pair for pair in query if pair in plain or not names_a_secret(pair[0])]
+    picks = [pair for pair in query if not (_MAYBE_SECRET_NAME.search(pair[0]) and names_a_secret(pair[0]))]
     for name, value in query:
         if _MAYBE_SECRET_NAME.search(name) or len(value) >= _LIKELY_SECRET_CHARS:
             keep_secret(value)
@@ -68,5 +66,5 @@ def parse_address(url: str) -> Address:
 
     bare = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="")
     shown = bare._replace(query="&".join(hidden), path="" if bare.path == "/" else bare.path)
-    hashes = [hashlib.sha256(repr(kept).encode()).hexdigest()[:16] if kept else None for kept in (picks, plain)]
-    return Address(bare.geturl(), shown.geturl(), parts.hostname, basic_auth, *hashes)
+    fingerprint = hashlib.sha256(repr(picks).encode()).hexdigest()[:16] if picks else None
+    return Address(bare.geturl(), shown.geturl(), parts.hostname, basic_auth, fingerprint)

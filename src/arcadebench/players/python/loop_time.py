@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from arcadebench.util.clock import now
+
 _CHARGE: ContextVar[Callable[[float], None]] = ContextVar("charge")
 
 
@@ -21,17 +23,16 @@ async def charging(awaitable: Awaitable[Any], charge: Callable[[float], None]) -
 
 @types.coroutine
 def _timed(stretches: Generator[Any, Any, Any], charge: Callable[[float], None]) -> Generator[Any, Any, Any]:
-    time = asyncio.get_running_loop().time
     resume: Callable[[Any], Any] = stretches.send
     given: Any = None
     while True:
-        started = time()
+        started = now()
         try:
             awaited = resume(given)
         except StopIteration as returned:
             return returned.value
         finally:
-            charge(time() - started)
+            charge(now() - started)
         try:
             resume, given = stretches.send, (yield awaited)
         except BaseException as thrown:

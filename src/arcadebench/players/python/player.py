@@ -33,9 +33,7 @@ from arcadebench.players.child.parent import Child
 from arcadebench.players.child.pipes import describe
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, parse_json, read_answer
 from arcadebench.players.pricing.prices import Prices
-from arcadebench.players.python.fingerprint import Fingerprint, code_fingerprint
 from arcadebench.players.python.loop_time import charging, following_tasks
-from arcadebench.players.python.old_fingerprint import OldFingerprint
 from arcadebench.util.text import excerpt
 
 _MOST_STUCK = 2
@@ -173,9 +171,6 @@ class FunctionPlayer(PythonPlayer):
     def __init__(self, function: Function, options: RunOptions) -> None:
         named = function if hasattr(function, "__qualname__") else type(function)
         super().__init__(f"python:{named.__module__}:{named.__qualname__}", options)
-        found = Fingerprint(function)
-        self.fingerprint, self.attributes = found.digest, found.other_attributes
-        self.earlier_fingerprints = OldFingerprint(function).digest, code_fingerprint(function)
         self._function, self._threads = function, Threads()
         self._opened = ExitStack()
 

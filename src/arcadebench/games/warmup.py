@@ -1,11 +1,12 @@
 """Asks off the clock, to learn whether the player is there, its latency, and how many games it can take."""
 
 import asyncio
+import itertools
 import math
 import statistics
 from collections.abc import Iterator
 
-from arcadebench.contract.player import Answer, RateLimited, Request, Transient
+from arcadebench.contract.player import Answer, Request
 from arcadebench.contract.referee import ModelClient, RefereeContext
 
 MOST_AT_ONCE = 16
@@ -50,12 +51,6 @@ class WarmUp:
 
     async def _keeps_pace(self, at_once: int, limit_ms: float) -> bool:
         await self._context.player.keep_ready(at_once)
-        latencies = await asyncio.gather(*(self._latency_ms(at_once * limit_ms + 1000) for _ in range(at_once)))
+        requests, patience_s = itertools.islice(self._requests, at_once), at_once * limit_ms / 1000 + 1
+        latencies = await asyncio.gather(*(self._client.time_once(request, patience_s) for request in requests))
         return max(latencies) < math.inf and sorted(latencies)[at_once * 3 // 4] <= limit_ms
-
-    async def _latency_ms(self, patience_ms: float) -> float:
-        try:
-            async with asyncio.timeout(patience_ms / 1000):
-                return (await self._client.ask_once(next(self._requests))).latency_ms
-        except (TimeoutError, Transient, RateLimited):
-            return math.inf
