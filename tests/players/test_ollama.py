@@ -54,6 +54,16 @@ async def test_one_that_fits_is_played_and_the_context_is_asked_for_once(api, pr
     assert api.fetched == ["/api/ps"]
 
 
+async def test_a_reply_that_loops_has_no_usage_and_is_judged_by_its_length(api):
+    load(api, m=4096)
+    chunk = {"system_fingerprint": "fp_ollama", "choices": [{"delta": {"content": " and"}, "finish_reason": None}]}
+    api.answers(apis.events(*[chunk] * 31))
+    async with opened("chat:m", base_url=api.url) as player:
+        assert (await ask(player, paused=True)).stop == "length"
+        with pytest.raises(Fatal, match="may have filled it"):
+            await ask(player, Prompt("a b " * 2025, "Go on"), paused=True)
+
+
 async def test_another_server_is_asked_nothing(api):
     load(api, m=4096)
     api.answers(counting(5000, 5000, "b9222"))
