@@ -1,12 +1,11 @@
 """Leaderboards of many models, made by giving one real row other names and figures."""
 
-import io
 import random
 from dataclasses import replace
 
 from arcadebench.site.contents import Contents
 from arcadebench.site.leaderboards import SiteRow, leaderboards_of
-from arcadebench.site.replays import Spool
+from arcadebench.store.cache import Cache
 from arcadebench.store.load import load_run
 
 
@@ -42,7 +41,7 @@ def mice(folder, models, seed=0):
 
 def write_pages(board, site):
     """All but the runs' pages and replays."""
-    for name, content in Contents([board], Spool(io.BytesIO()), ()):
+    for name, content in Contents([board], Cache()):
         if "/runs/" not in name and not name.endswith("mazes.html"):
             (site / name).parent.mkdir(parents=True, exist_ok=True)
             (site / name).write_bytes(content())

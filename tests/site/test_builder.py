@@ -20,7 +20,7 @@ from arcadebench.games.snake.game import Snake
 from arcadebench.site import Link, build_site
 from arcadebench.site.contents import Contents
 from arcadebench.site.leaderboards import leaderboards_of
-from arcadebench.site.replays import Spool
+from arcadebench.store.cache import Cache
 from arcadebench.store.load import load_run
 from arcadebench.store.recordings import verify_recording
 from arcadebench.util.files import pretty_json
@@ -114,7 +114,7 @@ def test_the_published_ranks_come_out(field):
         return replace(run, run_id=str(mean), name=str(mean), played=games)
 
     boards = leaderboards_of(run.game, run.mode, [scoring(*pair) for pair in reversed(published)], run.scorer)
-    page = dict(Contents(boards, Spool(io.BytesIO()), ()))["snake/index.html"]().decode()
+    page = dict(Contents(boards, Cache()))["snake/index.html"]().decode()
     assert re.findall(r'<td class="rank"[^>]*><span[^>]*>([^<]+)', page) == ["1", "2", "3", "4", "5", "=6", "=6", "8"]
     assert "<b>48.80</b> <small>± 2.30</small>" in page and "Rows tie (=)" in page
 
@@ -207,12 +207,13 @@ def test_a_plug_in_without_pages_gets_a_table(guess, cli, few_references):
 
 
 @pytest.mark.slow
-def test_many_runs_are_read_by_several_processes_to_the_same_site(here, field, few_references):
+def test_many_runs_are_read_by_several_processes_to_the_same_site(here, field, few_references, monkeypatch):
     for number in range(12):
         shutil.copytree(field / "part", here / "runs" / str(number))
     (here / "runs/3/run.json").write_text("{")
-    many = build_site([here / "runs"], here / "many", links=[Link("Play", "play/")])
     one = build_site([here / "runs/0"], here / "one", links=[Link("Play", "play/")])
+    monkeypatch.setattr("arcadebench.site.workers._MUCH_WORK_S", 0)
+    many = build_site([here / "runs"], here / "many", links=[Link("Play", "play/")])
     assert len(many.errors) == 1 and files(many.index.parent) == files(one.index.parent)
     assert 'href="../play/"' in text(here / "one/snake/index.html")
 

@@ -3,13 +3,10 @@ import shutil
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pytest
 
-from arcadebench.contract.records import Result
 from arcadebench.errors import Refused
 from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.tape import Drive
@@ -18,6 +15,7 @@ from arcadebench.games.snake.game import Snake
 from arcadebench.site import build_site
 from arcadebench.store import cache
 from arcadebench.store.cache import Cache, code_version
+from arcadebench.store.recordings import sha256
 from examples.micromouse_endpoint import reply
 from tests.games.snake.test_opper import submission
 from tests.mocks import crash, editing, recordings
@@ -31,6 +29,7 @@ pytestmark = pytest.mark.slow
 def replayed(here, own_cache, few_references, monkeypatch):
     """Who played each game that is replayed in this process. Two games rank, so the references are quick."""
     players = []
+    monkeypatch.setattr("arcadebench.site.workers.WORKERS", 1)
     for game in (Snake, MicroMouse):
 
         def counting(self, recording, replay=game.replay):
@@ -106,14 +105,16 @@ def test_a_recording_that_changes_while_it_is_read_is_not_taken_for_the_other(mo
     original, verify = path.read_bytes(), cache.verify_recording
     with monkeypatch.context() as patch:
         patch.setattr(cache, "verify_recording", lambda path: verify(shutil.copy(other, path)))
-        Cache().read(path)
+        with pytest.raises(Refused, match="changed while"):
+            Cache().read(path)
     path.write_bytes(original)
     assert Cache().read(path).played.origin.position == 0
-    recalled = Cache().recall(path)
+    recalled = Cache().read(path)
     with editing(path) as game:
         game["elapsed_ms"] += 1
-    with pytest.raises(Refused, match="changed while"):
-        recalled.get_replay()
+    for replay in (recalled.get_replay, recalled.played.replay):
+        with pytest.raises(Refused, match="changed while"):
+            replay()
 
 
 @pytest.mark.parametrize("harm", ["cut", "flipped", "swapped", "folders", "a file"])
@@ -138,8 +139,7 @@ def test_a_full_disk_leaves_nothing_behind(monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(Path, "replace", full)
-    Cache().put("key", b"content")
-    assert Cache().get("key") is None and list(Cache().folder.iterdir()) == []
+    assert [Cache().remember("key", make) for make in (list, dict)] == [[], {}] and list(Cache().folder.iterdir()) == []
 
 
 def test_writers_at_once_never_show_half_an_entry():
@@ -147,22 +147,21 @@ def test_writers_at_once_never_show_half_an_entry():
 
     def write_and_read(content):
         with Cache() as own:
-            own.put("key", content)
-            return own.get("key")
+            return [own.remember(str(key), lambda: content) for key in range(20)]
 
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(write_and_read, contents * 10)) <= set(contents)
+        assert set().union(*pool.map(write_and_read, contents * 2)) <= set(contents)
 
 
 def test_it_is_bounded_and_only_the_user_can_read_it(monkeypatch):
-    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 250)
+    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 300)
     with Cache() as own:
         for number in range(4):
-            own.put(str(number), b"x" * 100)
-            os.utime(own._file(str(number)), (number, number))
+            own.remember(str(number), lambda: b"x" * 100)
+            os.utime(own.folder / sha256(b"%d" % number), (number, number))
         for name in ("0" * 32, "not ours"):
             own.folder.with_name(name).mkdir()
-    assert [own.get(str(number)) is not None for number in range(4)] == [False, False, True, True]
+    assert [bool(own.remember(str(number), bytes)) for number in range(4)] == [False, False, True, True]
     assert {path.name for path in own.folder.parent.iterdir()} == {own.folder.name, "not ours"}
     if os.name == "posix":
         assert {stat.S_IMODE(path.stat().st_mode) for path in [own.folder, *own.folder.iterdir()]} == {0o700, 0o600}
@@ -181,25 +180,13 @@ def test_the_version_follows_a_plug_ins_source_and_the_libraries(here, guess, mo
     assert len(set(versions)) == 3
 
 
-def test_a_result_that_json_would_alter_is_not_kept():
-    class Odd(Result, kw_only=True):
-        extra: Any
-
-    crashing()
-    played = Cache().read(recordings("runs/one")[0]).played
-    for extra, is_kept in [([1, 2], True), ((1, 2), False), (float("inf"), False), (object(), False)]:
-        odd = replace(played, result=Odd(board="1", score=1, extra=extra))
-        Cache().put_played(repr(extra), odd)
-        assert Cache().get_played(repr(extra), played.path) == (odd if is_kept else None)
-
-
 def test_a_build_of_many_runs_drives_by_the_compiled_physics_to_the_same_site(here, own_cache, monkeypatch):
     simulate("micromouse", Scripted(lambda body, _: (1, reply(**body))), out=here / "runs/mouse", games=1)
     simulate("micromouse", Scripted(lambda *_: (1, "t=1 throttle=1 steer=0.2")), out=here / "runs/wild", games=1)
     monkeypatch.setattr(Drive, "_play", staticmethod(physics.play))
+    monkeypatch.setattr("arcadebench.site.workers._MUCH_WORK_S", float("inf"))
     plain = built()
     assert Drive._play is physics.play
     shutil.rmtree(own_cache)
-    monkeypatch.setattr("arcadebench.site.builder._MANY_RUNS", 2)
-    monkeypatch.setattr("arcadebench.site.workers.WORKERS", 1)
+    monkeypatch.setattr("arcadebench.site.workers._MUCH_WORK_S", 0)
     assert built() == plain and Drive._play is not physics.play

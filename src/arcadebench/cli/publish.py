@@ -32,14 +32,13 @@ def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson
     from arcadebench.store.discovery import Found, find_runs, paths_or_default, run_paths
     from arcadebench.store.load import load_run
     from arcadebench.store.medians import Scorers
-    from arcadebench.store.recordings import Verified, verify_recording
+    from arcadebench.store.recordings import Verified
 
     scorers, paths = Scorers(people_file), paths_or_default(paths)
     cache, verified = Cache(), Tally("Verified {} games so far.")
 
     def read(path: Path) -> Verified:
-        """Adding to the cache would take as long as replaying a short game."""
-        return verified.count(cache.recall(path) or verify_recording(path))
+        return verified.count(cache.read(path))
 
     if all(list(run_paths(path)) == [path] for path in paths):  # each names one run
         found = Found([load_run(path, scorers, read=read) for path in paths])

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,8 +15,8 @@ from arcadebench.site.contents import Contents
 from arcadebench.site.leaderboards import Leaderboard, leaderboards_of, published_modes_table
 from arcadebench.site.references import with_references
 from arcadebench.site.rendering import Link
-from arcadebench.site.replays import Spool, replay_script, script_key
-from arcadebench.site.workers import Workers
+from arcadebench.site.replays import view_of
+from arcadebench.site.workers import Workers, speed_up_if_busy
 from arcadebench.store.cache import Cache
 from arcadebench.store.discovery import Found, find_runs, run_paths
 from arcadebench.store.manifest import MANIFEST
@@ -26,8 +25,6 @@ from arcadebench.store.recordings import Verified
 from arcadebench.store.run import Run
 from arcadebench.util.files import MB, decode, pretty_json, read_bounded, write_whole
 
-_MANY_RUNS = 8  # enough to pay for starting processes and loading compiled code
-_Read = tuple[Found, dict[str, bytes]]  # with the scripts, by their recordings' hashes
 LEDGER = ".arcadebench-site"
 MAX_LEDGER_BYTES = 256 * MB
 
@@ -68,84 +65,34 @@ def build_site(
     for game in installed_games().values():
         scorers.of(game, game.mode({}))  # the medians are verified once, here, and not by every worker
     named = {(path.parent if path.name == MANIFEST else path).resolve() for path in paths}
-    with tempfile.TemporaryFile() as file, Cache() as cache:
-        spool = Spool(file)
-        with Workers() as workers:
-            found = read_runs(paths, scorers, spool, cache, workers)
-            shown: list[Run] = []
-            withheld: list[Run] = []
-            for run in found.runs:
-                is_secret = run.identity.suite.kind == "private" and run.path.resolve() not in named
-                (withheld if is_secret else shown).append(run)
-            leaderboards = []
+    places = list({place.resolve(): place for path in paths for place in run_paths(path)}.values())
+    shown, withheld, errors, leaderboards = list[Run](), list[Run](), list[ArcadeError](), list[Leaderboard]()
+    with Cache() as cache:
+        with Workers(cache) as workers:
+            for found in workers.map(partial(_read, scorers), places):
+                errors += found.errors
+                for run in found.runs:
+                    is_secret = run.identity.suite.kind == "private" and run.path.resolve() not in named
+                    (withheld if is_secret else shown).append(replace(run, game=find_game(run.game.name)))
             for game in installed_games().values():
                 across_modes = published_modes_table(game, shown)
                 runs: dict[str, list[Run]] = {}
                 for mode in leaderboard_modes(game, shown):
                     if mode.family not in runs:
-                        runs[mode.family] = with_references(game, mode, shown, scorers, spool, cache, workers)
+                        runs[mode.family] = with_references(game, mode, shown, scorers, workers)
                     leaderboards += leaderboards_of(game, mode, runs[mode.family], scorers.of(game, mode), across_modes)
-        files = dict(Contents(leaderboards, spool, links, cache, repository))
+        files = dict(Contents(leaderboards, cache, links, repository))
         write_site(out, files)
-    return Site(out / "index.html", leaderboards, found.errors, withheld, frozenset(files))
+    return Site(out / "index.html", leaderboards, errors, withheld, frozenset(files))
 
 
-class _NotCached(Exception):
-    pass
+def _read(scorers: Scorers, cache: Cache, place: Path) -> Found:
+    def prepare_view(verified: Verified) -> None:
+        """Now, while a new game's replay is in memory, so that it is replayed only once."""
+        speed_up_if_busy(cache, verified.game)
+        view_of(cache, verified.played, verified.get_replay)
 
-
-def read_runs(paths: Sequence[Path], scorers: Scorers, spool: Spool, cache: Cache, workers: Workers) -> Found:
-    """What the cache holds is read here, since that is quicker than starting a process. The rest is spread."""
-    places = list({place.resolve(): place for path in paths for place in run_paths(path)}.values())
-    found_in: dict[Path, Found] = {}
-
-    def keep(place: Path, read: _Read) -> None:
-        found_in[place], scripts = read
-        for digest, script in scripts.items():
-            spool.keep(digest, script)
-
-    unknown = []
-    for place in places:
-        try:
-            keep(place, _recall_one(scorers, cache, place))
-        except _NotCached:
-            unknown.append(place)
-    replay = partial(_replay_one, scorers, len(unknown) >= _MANY_RUNS)
-    for place, read in zip(unknown, workers.map(replay, unknown, fewest=_MANY_RUNS), strict=True):
-        keep(place, read)
-    return Found(
-        # Another process has a copy of the game, and games are told apart by identity.
-        [replace(run, game=find_game(run.game.name)) for place in places for run in found_in[place].runs],
-        [error for place in places for error in found_in[place].errors],
-    )
-
-
-def _recall_one(scorers: Scorers, cache: Cache, place: Path) -> _Read:
-    scripts: dict[str, bytes] = {}
-
-    def recall(path: Path) -> Verified:
-        verified = cache.recall(path)
-        if verified is None or (script := cache.get(script_key(verified.played))) is None:
-            raise _NotCached
-        scripts[verified.played.sha256] = script
-        return verified
-
-    return find_runs([place], scorers, read=recall), scripts
-
-
-def _replay_one(scorers: Scorers, is_one_of_many: bool, place: Path) -> _Read:
-    cache = Cache()
-    scripts: dict[str, bytes] = {}
-
-    def visit(verified: Verified) -> None:
-        if is_one_of_many:
-            verified.game.expect_many_replays()
-        key = script_key(verified.played)
-        if (script := cache.get(key)) is None:
-            cache.put(key, script := replay_script(verified.game, verified.replay))
-        scripts[verified.played.sha256] = script
-
-    return find_runs([place], scorers, visit=visit, read=cache.read), scripts
+    return find_runs([place], scorers, visit=prepare_view, read=cache.read)
 
 
 def write_site(out: Path, files: Files) -> None:

@@ -15,8 +15,9 @@ from arcadebench.leaderboard.formats import leaderboard_csv
 from arcadebench.site.charts import pareto_chart
 from arcadebench.site.leaderboards import Leaderboard, SiteRow, examples, greatest
 from arcadebench.site.rendering import Link, Templates
-from arcadebench.site.replays import Spool
+from arcadebench.site.replays import view_of
 from arcadebench.store.cache import Cache
+from arcadebench.store.recordings import Played
 from arcadebench.util.files import pretty_json
 
 File = tuple[str, Callable[[], bytes]]
@@ -26,13 +27,11 @@ class Contents:
     def __init__(
         self,
         leaderboards: Sequence[Leaderboard],
-        spool: Spool,
-        links: Sequence[Link],
-        cache: Cache | None = None,
+        cache: Cache,
+        links: Sequence[Link] = (),
         repository: str | None = None,
     ) -> None:
-        self._boards = leaderboards
-        self._spool = spool
+        self._boards, self._cache = leaderboards, cache
         self._templates = Templates(links)
         self._templates.environment.globals.update(
             leaderboards=leaderboards,
@@ -44,7 +43,7 @@ class Contents:
             Column=Column,
             framed_text=framed_text,
             history_note=history_note,
-            explained=partial(report_on, explanation=spool.explanation),
+            explained=partial(report_on, explanation=lambda played: view_of(cache, played).explanation),
             for_these_games=partial(_for_these_games, cache),
         )
 
@@ -83,7 +82,7 @@ class Contents:
                 continue  # its page comes with its own leaderboard
             yield self._page(entry.page, "run.html", entry=entry, **context)
             for played in entry.games.values():
-                yield entry.script(played), partial(self._spool.read, played.sha256)
+                yield entry.script(played), partial(_script, self._cache, played)
 
     def _page(self, path: str, template: str, **context: Any) -> File:
         return path, lambda: self._templates.render(
@@ -91,14 +90,13 @@ class Contents:
         ).encode()
 
 
-def _for_these_games(cache: Cache | None, name: str, entry: SiteRow, caller: Callable[[], str]) -> str:
+def _for_these_games(cache: Cache, name: str, entry: SiteRow, caller: Callable[[], str]) -> str:
     """Keeps a part of a page in the cache. What is in the `call` block must follow from the row's games alone."""
-    key = f"part {name} {entry.page} {[played.sha256 for played in entry.games.values()]}"
-    if cache is None:
-        return caller()
-    if (part := cache.get(key)) is None:
-        cache.put(key, part := caller().encode())
-    return part.decode()
+    return cache.remember(f"part {name} {entry.page} {[played.sha256 for played in entry.games.values()]}", caller)
+
+
+def _script(cache: Cache, played: Played) -> bytes:
+    return view_of(cache, played).script
 
 
 def _assets(folder: Path, place: str) -> Iterator[File]:

@@ -6,17 +6,23 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Self, TypeVar
+
+from arcadebench.contract.game import AnyGame
+from arcadebench.store.cache import Cache
 
 T = TypeVar("T")
 U = TypeVar("U")
 WORKERS = min(os.cpu_count() or 1, 8)
+_MUCH_WORK_S = 2  # about what it costs to start processes and to load compiled code
 
 
 class Workers:
-    """They start when first needed and serve a whole build, since each takes seconds to load its code."""
+    """They start once the cache has lacked much, and then serve the rest of the build."""
 
-    def __init__(self) -> None:
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
         self._pool: ProcessPoolExecutor | None = None
 
     def __enter__(self) -> Self:
@@ -26,11 +32,19 @@ class Workers:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def map(self, work: Callable[[T], U], tasks: Sequence[T], *, fewest: int) -> Iterator[U]:
-        """Fewer than `fewest` tasks are not worth starting them for, and are then done in this process."""
-        if self._pool is None and WORKERS > 1 and len(tasks) >= fewest:
-            self._pool = ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), follow_parent)
-        return self._pool.map(work, tasks) if self._pool else map(work, tasks)
+    def map(self, work: Callable[[Cache, T], U], tasks: Sequence[T]) -> Iterator[U]:
+        for done, task in enumerate(tasks):
+            if self._cache.work_s >= _MUCH_WORK_S and WORKERS > 1 and done + 1 < len(tasks):
+                spawn = multiprocessing.get_context("spawn")
+                self._pool = self._pool or ProcessPoolExecutor(WORKERS, spawn, follow_parent)
+                yield from self._pool.map(partial(work, self._cache), tasks[done:])
+                return
+            yield work(self._cache, task)
+
+
+def speed_up_if_busy(cache: Cache, game: AnyGame) -> None:
+    if cache.work_s >= _MUCH_WORK_S:
+        game.expect_many_replays()
 
 
 def follow_parent() -> None:

@@ -6,37 +6,30 @@ Only a recording's own replay is remembered. Its run's manifest is read and held
 import functools
 import hashlib
 import os
+import pickle
 import re
 import shutil
-import stat
 import sys
 import tempfile
+import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeVar, cast
 
-import msgspec
 import platformdirs
 
 from arcadebench.contract.game import find_game, installed_games
-from arcadebench.contract.records import Result
-from arcadebench.contract.replay import AnyReplay
 from arcadebench.errors import Refused
-from arcadebench.store.recordings import MAX_RECORDING_BYTES, Played, Verified, is_submitted, sha256, verify_recording
+from arcadebench.store.recordings import MAX_RECORDING_BYTES, Verified, is_submitted, sha256, verify_recording
 from arcadebench.util.files import MB
 
+T = TypeVar("T")
 MAX_CACHE_BYTES = 2000 * MB
 _VERSION_CHARS = 32
 _CHECKSUM_BYTES = 4
-
-
-class _Stored(msgspec.Struct):
-    played: msgspec.Raw
-    result_class: str
-    result: dict[str, Any]
 
 
 class Cache:
@@ -49,6 +42,7 @@ class Cache:
         packages = {__name__, *(type(game).__module__ for game in installed_games().values())}
         version = code_version(frozenset(name.partition(".")[0] for name in packages))
         self.folder = platformdirs.user_cache_path("arcadebench", appauthor=False) / "replays" / version
+        self.work_s = 0.0  # CPU time spent on making what it lacked
 
     def __enter__(self) -> Self:
         return self
@@ -57,59 +51,44 @@ class Cache:
         with suppress(OSError):
             self._tidy()
 
-    def get(self, key: str) -> bytes | None:
-        try:
-            with open(self._file(key), "rb", buffering=0) as file:  # noqa: PTH123 (pathlib would double the time)
-                checksum, content = file.read(_CHECKSUM_BYTES), file.read()
-        except OSError:
-            return None
-        return content if checksum == _checksum(key, content) else None
-
-    def put(self, key: str, content: bytes) -> None:
-        """Only the user can read it, since it may tell a private suite's boards."""
+    def remember(self, key: str, make: Callable[[], T]) -> T:
+        """What `make` gave the last time for this key, or else what it gives now. An error is never remembered."""
+        file = self.folder / sha256(key.encode())
         with suppress(OSError):
-            self.folder.mkdir(0o700, parents=True, exist_ok=True)
-            descriptor, partial = tempfile.mkstemp(dir=self.folder)
-            try:
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(_checksum(key, content) + content)
-                Path(partial).replace(self._file(key))
-            except BaseException:
-                Path(partial).unlink()
-                raise
-
-    def get_played(self, key: str, path: Path) -> Played | None:
-        content = self.get(key)
-        return None if content is None else _decode(content, path)
-
-    def put_played(self, key: str, played: Played) -> None:
-        """A plug-in's result may not come back from JSON exactly as it was. It is then replayed each time."""
-        with suppress(TypeError):
-            content = _encode(played)
-            if repr(_decode(content, played.path)) == repr(played):
-                self.put(key, content)
-
-    def recall(self, path: Path) -> Verified | None:
-        """The recording, if one with this name and these very bytes has been verified."""
-        return self._recalled(_recording_key(path), path)
+            stored = file.read_bytes()
+            if stored[:_CHECKSUM_BYTES] == _checksum(key, content := stored[_CHECKSUM_BYTES:]):
+                return cast(T, pickle.loads(content))
+        work_s, started = self.work_s, time.process_time()
+        made = make()
+        self.work_s = work_s + time.process_time() - started
+        with suppress(OSError):
+            self._write(file, _checksum(key, content := pickle.dumps(made)) + content)
+        return made
 
     def read(self, path: Path) -> Verified:
-        """As `verify_recording`, but it replays only what is new. A refusal is never remembered."""
+        """As `verify_recording`, but a known recording is replayed only if its replay is asked for."""
         key = _recording_key(path)
-        if recalled := self._recalled(key, path):
-            return recalled
-        verified = verify_recording(path)
-        if key and key == _recording_key(path):  # it did not change while it was replayed
-            self.put_played(key, verified.played)
-        return verified
 
-    def _recalled(self, key: str | None, path: Path) -> Verified | None:
-        if not (played := key and self.get_played(key, path)):
-            return None
-        return Verified(find_game(played.origin.identity.game), functools.partial(replay_again, played), played)
+        @functools.cache
+        def verified() -> Verified:
+            found = verify_recording(path)
+            if _recording_key(path) != key:
+                raise Refused(f"{path}: was changed while it was being read.")
+            return found
 
-    def _file(self, key: str) -> str:
-        return f"{self.folder}{os.sep}{sha256(key.encode())}"
+        played = replace(self.remember(key, lambda: verified().played), path=path)
+        return Verified(find_game(played.origin.identity.game), lambda: verified().replay, played)
+
+    def _write(self, file: Path, content: bytes) -> None:
+        """Only the user can read or change it, since it may tell a private suite's boards, and is unpickled."""
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        descriptor, partial = tempfile.mkstemp(dir=self.folder)
+        try:
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.write(content)
+            Path(partial).replace(file)
+        finally:
+            Path(partial).unlink(missing_ok=True)
 
     def _tidy(self) -> None:
         """Other code's entries go, and then the oldest of ours."""
@@ -126,13 +105,6 @@ class Cache:
             excess -= size
 
 
-def replay_again(played: Played) -> AnyReplay:
-    verified = verify_recording(played.path)
-    if verified.played.sha256 != played.sha256:
-        raise Refused(f"{played.path}: was changed while it was being read.")
-    return verified.replay
-
-
 @functools.cache
 def code_version(packages: frozenset[str]) -> str:
     """A hash of every file in these packages, of Python's version, and of every installed library's."""
@@ -147,46 +119,12 @@ def code_version(packages: frozenset[str]) -> str:
     return digest.hexdigest()[:_VERSION_CHARS]
 
 
-def _recording_key(path: Path) -> str | None:
-    """None if the file is one for `verify_recording` to refuse."""
+def _recording_key(path: Path) -> str:
     with suppress(OSError):
-        if stat.S_ISREG((found := path.stat()).st_mode) and found.st_size <= MAX_RECORDING_BYTES:
+        if path.is_file() and path.stat().st_size <= MAX_RECORDING_BYTES:
             return f"recording {path.name!r} {is_submitted(path)} {sha256(path.read_bytes())}"
-    return None
+    return "unreadable"  # `verify_recording` refuses such a file, so nothing is ever kept under this key
 
 
 def _checksum(key: str, content: bytes) -> bytes:
     return zlib.crc32(content, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_BYTES)
-
-
-def _encode(played: Played) -> bytes:
-    whole = msgspec.json.encode(played, enc_hook=_without_path)
-    return msgspec.json.encode(
-        _Stored(msgspec.Raw(whole), str(type(played.result)), msgspec.to_builtins(played.result))
-    )
-
-
-def _without_path(value: object) -> str:
-    if not isinstance(value, Path):
-        raise TypeError(type(value))
-    return ""
-
-
-def _decode(content: bytes, path: Path) -> Played | None:
-    """The result's class is looked for among those that are loaded, so an entry cannot have anything imported."""
-    try:
-        stored = msgspec.json.decode(content, type=_Stored)
-        kind = next(kind for kind in _with_subclasses(Result) if str(kind) == stored.result_class)
-        played = msgspec.json.decode(stored.played, type=Played, dec_hook=lambda *_: path)
-        result = msgspec.convert(stored.result, kind)
-        # A whole score may be an int in a field for floats, and must be printed as it was.
-        whole = {name: value for name, value in stored.result.items() if type(value) is int}
-        return replace(played, result=msgspec.structs.replace(result, **whole))
-    except (msgspec.DecodeError, StopIteration, TypeError):
-        return None
-
-
-def _with_subclasses(kind: type[Result]) -> Iterator[type[Result]]:
-    yield kind
-    for subclass in kind.__subclasses__():
-        yield from _with_subclasses(subclass)

@@ -45,6 +45,13 @@ class Played:
         """Its board, and after the first its repeat."""
         return self.result.board + self.origin.slot.suffix
 
+    def replay(self) -> AnyReplay:
+        """Reads and proves its recording again."""
+        verified = verify_recording(self.path)
+        if verified.played.sha256 != self.sha256:
+            raise Refused(f"{self.path}: was changed while it was being read.")
+        return verified.replay
+
 
 @dataclass(frozen=True)
 class Verified:

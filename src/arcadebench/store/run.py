@@ -15,7 +15,7 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import Identity, Result, Spend, by_board, total_cost
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Summary
-from arcadebench.store.recordings import Played, verify_recording
+from arcadebench.store.recordings import Played
 
 Standing = Literal["official", "self-reported", "local"]
 
@@ -82,7 +82,7 @@ class Run:
     def recordings(self) -> Iterator[dict[str, Any]]:
         """Each game's whole recording, read one at a time."""
         for played in self.played:
-            yield msgspec.to_builtins(verify_recording(played.path).replay.recording)
+            yield msgspec.to_builtins(played.replay().recording)
 
     def summarize(self, results: Sequence[Result]) -> Summary:
         cost, spent = total_cost(results), total_cost(self.results) if self.foreign else self.spend
