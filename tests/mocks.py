@@ -83,6 +83,11 @@ class Endpoint(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
+    @property
+    def in_games(self):
+        """The requests that were neither a warm-up nor a check."""
+        return [body for headers, body in self.calls if "Arcadebench-Warmup" not in headers]
+
     def __exit__(self, *_):
         self.dead = True
         self.shutdown()

@@ -24,8 +24,8 @@ class Scripted(Player):
     evidence = "fingerprint"  # its script goes by the number of the call, so it is asked nothing more
     may_report_cost = True
 
-    def __init__(self, script, spec="scripted:one"):
-        self.script, self.spec = script, spec
+    def __init__(self, script, spec="scripted:one", model=None):
+        self.script, self.spec, self.model = script, spec, model
         self.calls = []  # (time, body)
 
     async def choose(self, request):
@@ -36,7 +36,7 @@ class Scripted(Player):
             raise outcome
         if isinstance(outcome, Answer):
             return outcome
-        return Answer(choice=outcome) if "state" in request.body() else Answer(text=outcome)
+        return Answer(**{"choice" if "state" in request.body() else "text": outcome}, model=self.model)
 
     reply = choose
 

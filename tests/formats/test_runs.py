@@ -17,6 +17,7 @@ V1 = Path(__file__).with_name("v1")
 V2 = Path(__file__).with_name("v2")
 V3 = Path(__file__).with_name("v3")
 RELEASED_V3 = Path(__file__).with_name("v3-6b29298")
+V1_MODEL = "scripted-1"
 RUNS = ["snake-run", "micromouse-run"]
 STORED = [folder / name for folder in (V1, V2, V3, RELEASED_V3) for name in read(folder / "runs.json")]
 
@@ -56,9 +57,9 @@ def test_the_same_command_finds_the_same_folder():
 def test_it_resumes(here):
     for name in RUNS:
         shutil.copytree(V1 / name, name)
-    snake = simulate("snake", Scripted(lambda body, _: (0.1, crash(body))), games=3, out="snake-run").runs[0]
+    snake = simulate("snake", Scripted(lambda body, _: (0.1, crash(body)), model=V1_MODEL), games=3, out="snake-run").runs[0]
     assert (snake.reused, len(snake.games)) == (2, 3)
-    player = Scripted(lambda *_: (1, "t=0.5\nt=0.5"))
+    player = Scripted(lambda *_: (1, "t=0.5\nt=0.5"), model=V1_MODEL)
     mouse = simulate("micromouse", player, games=2, out="micromouse-run").runs[0]
     saved = len(next(V1.glob("micromouse-run/*.journal")).read_bytes().splitlines())
     assert (mouse.reused, mouse.games[1]["replies"]) == (1, saved + len(player.calls))

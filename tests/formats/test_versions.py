@@ -13,7 +13,7 @@ from arcadebench.games.micromouse.protocol.reading.old_segments import read_1
 from arcadebench.games.micromouse.protocol.rulebook import READERS, WORDINGS, Wording
 from arcadebench.games.snake.modes import QUESTIONS
 from arcadebench.store.manifest import default_folder
-from tests.formats.test_runs import RUNS, V1, holds
+from tests.formats.test_runs import RUNS, V1, V1_MODEL, holds
 from tests.mocks import crash, editing, read, recordings
 from tests.simulated import Listener, Scripted, simulate
 
@@ -39,11 +39,11 @@ def add_reader(monkeypatch):
 
 
 def mouse(text=STILL):
-    return Scripted(lambda *_: (1, text))
+    return Scripted(lambda *_: (1, text), model=V1_MODEL)
 
 
 def snake():
-    return Scripted(lambda body, _: (0.1, crash(body)))
+    return Scripted(lambda body, _: (0.1, crash(body)), model=V1_MODEL)
 
 
 def test_a_new_run_plays_under_the_newest_versions(new_prompts, monkeypatch):
@@ -89,7 +89,7 @@ def test_the_same_command_goes_on_under_the_old_versions(name, make, games, out,
     (fresh,) = simulate(stored.game.name, make(), games=1, out=out, fresh=True).runs
     (again,) = simulate(stored.game.name, make(), games=1, out=out).runs
     assert (fresh.reused, fresh.identity.prompt_version, again.reused, again.path) == (0, 2, 1, fresh.path)
-    assert len(load(f"{out}-old-1" if out else folder).games) == games
+    assert len(load(f"{folder}-old-1").games) == games
 
 
 @pytest.mark.parametrize(("line", "marked"), [("t=0.5 floor it", True), ("Off we go.", False)])

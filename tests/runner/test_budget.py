@@ -1,10 +1,13 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from arcadebench import ArcadeError
 from arcadebench.contract.player import Answer
+from arcadebench.players.pricing.prices import Prices
 from tests.mocks import crash, greedy
+from tests.runner.billing import as_asked
 from tests.simulated import Listener, Scripted, simulate
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -144,3 +147,55 @@ def test_an_estimate_asks_and_writes_nothing_and_holds_the_real_cost(cli, endpoi
     again = cli(*command, "--name", "Again", "--estimate", "--json").json
     assert (again["likely_usd"], again["estimates"][0]["earlier_games"]) == (pytest.approx(cost), 1)
     assert cli(*command, "--prices", "prices.json", "--estimate", "--json").json["cost_usd"] == [0, 0]
+
+
+@pytest.mark.parametrize("clock", ["paused", "wall"])
+@pytest.mark.parametrize("is_limited", [False, True])
+def test_the_cap_holds_to_one_request_when_replies_grow_a_hundredfold(clock, is_limited):
+    def script(_, call):
+        usage = {"input_tokens": 1800, "output_tokens": 300 if call < 60 else 30_000}
+        billed.append(usage["output_tokens"] / 1e5)
+        return 1, Answer(text="t=0.5 throttle=0", usage=usage)
+
+    billed, player = [], Scripted(script)
+    Path("prices.json").write_text('{"scripted:one": {"input_per_million": 0, "output_per_million": 10}}')
+    player.pricing, player.max_tokens = Prices(player.spec, Path("prices.json")), 64_000 if is_limited else None
+    outcome = simulate("micromouse", player, parallel=4, max_cost=5, clock=clock)
+    assert max(Counter(round(moment) for moment, _ in player.calls).values()) == 4
+    assert 5 <= sum(billed) <= 5.3 and f"${sum(billed):.2f} is spent" in str(outcome.stop)
+
+
+@pytest.mark.parametrize("cap", [None, 100])
+def test_a_quick_player_waits_for_a_slow_one_only_under_a_cap(cap):
+    quick, slow = (
+        Scripted(lambda body, _, wait=wait: (wait, Answer(choice=crash(body), cost_usd=0.001)), f"scripted:{wait}")
+        for wait in (0.1, 5)
+    )
+    simulate("snake", quick, slow, games=12, parallel=2, clock="paused", max_cost=cap)
+    assert (quick.calls[-1][0] < slow.calls[-1][0] / 4) == (cap is None)
+
+
+@pytest.mark.parametrize("route", ["local", "API"])
+def test_in_real_time_players_on_this_machine_take_turns(route):
+    one, other = (Scripted(lambda body, _: (0.1, crash(body)), f"scripted:{name}") for name in "ab")
+    one.route = other.route = route
+    simulate("snake", one, other, games=2)
+    assert (one.calls[-1][0] < other.calls[0][0]) == (route == "local")
+
+
+def test_the_most_of_an_estimate_holds_the_dearest_maze_and_the_likely_figure(server):
+    def estimate(games):
+        printed = server.run("micromouse", "--games", games, "--max-tokens", 16_000, "--estimate").json
+        assert printed["cost_usd"][0] <= printed["likely_usd"] <= printed["cost_usd"][1]
+        return printed["cost_usd"][1], printed["estimates"][0]["likely_output_tokens"]
+
+    usage = {"prompt_tokens": 2500, "completion_tokens": 16_000}
+    server.fault = lambda seen, _: as_asked(seen, "I am lost.", usage=usage)
+    most, _ = estimate(1)
+    spent = server.run("micromouse", "--games", 1, "--max-tokens", 16_000).json["summary"]["spent_usd"]
+    assert spent <= most < 1.2 * spent and estimate(14)[1] == pytest.approx(16_000, rel=0.01)
+
+
+def test_a_run_off_the_wall_clock_promises_no_time():
+    simulate("snake", Scripted(lambda body, _: (0.001, crash(body))), games=2, clock="paused", watcher=(told := Listener()))
+    assert told.told[0].endswith("That is up to 2,000 answers.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import arcadebench
-from arcadebench.options import KINDS, OPTIONS
+from arcadebench.options import ACTIONS, KINDS, OPTIONS
 from arcadebench.runner import plan as plans
 from tests.mocks import choice, crash, greedy, process, read, wait_until
 
@@ -19,7 +19,7 @@ def write(text, path="plan.toml"):
     return path
 
 
-@pytest.mark.parametrize("name", [*OPTIONS, "clock", "seed"])
+@pytest.mark.parametrize("name", [*(name for name in OPTIONS if name not in ACTIONS), "clock", "seed"])
 def test_a_plan_and_the_api_refuse_a_wrong_type_for_every_option(name, here):
     wrong = {name: [["4"]] if KINDS.get(name, [str])[0] not in (int, float, bool) else "4"}
     with pytest.raises(arcadebench.ArcadeError, match=f"The plan: {name} must be"):

@@ -95,5 +95,5 @@ def test_identical_rounds_count_once_in_the_daily_interval(succeed, endpoint, mo
 
     assert (once := interval(1)) == interval(3)
     assert "identical rounds: the interval counts 1 of 3" in succeed(*command, "--repeats", 3).out
-    server.behave = lambda _: {"reply": "t=1 throttle=1"}
+    server.behave, command = lambda _: {"reply": "t=1 throttle=1"}, (*command, "--resume")
     assert interval(4)[1] < once[1]

@@ -133,6 +133,6 @@ def test_freezes_and_kills_at_random_moments_change_no_score_and_lose_no_dollar(
     assert [(game["score"], game["steps"], game["late"]) for game in run["games"]] == [
         (game["score"], game["steps"], 0) for game in unbroken.games
     ]
-    repeated = asked - 6 * (len(interruptions) + 1) - sum(game["steps"] for game in run["games"])
+    repeated = len(server.in_games) - sum(game["steps"] for game in run["games"])
     assert 0 <= repeated <= games * (len(interruptions) + 2) and run["summary"]["aborted"] == 0
     assert run["summary"]["spent_usd"] == pytest.approx(asked / 100, rel=0.01)

@@ -13,6 +13,7 @@ import pytest
 
 from arcadebench import load
 from arcadebench.store import writer
+from arcadebench.runner.same_model import FEW
 from tests.mocks import choice, crash, process, read, recordings, wait_until
 
 GREEDY = ("run", "snake", "baseline/greedy", "--out", "run")
@@ -28,7 +29,7 @@ def test_running_again_plays_only_what_is_missing(succeed):
     before = stored()
     printed = succeed(*GREEDY, "--games", 5, "--json")
     assert (printed.json["summary"]["games"], printed.json["summary"]["reused"]) == (5, 2)
-    assert "Reused 2 games, played from 20" in printed.err
+    assert "Reused 2 games in run, played from 20" in printed.err
     assert before.items() <= stored().items()
     assert len(succeed(*GREEDY, "--games", 3, "--json").json["games"]) == 3
     assert [sitting["options"]["games"] for sitting in read(Path("run/run.json"))["sittings"]] == [2, 5, 3]
@@ -107,7 +108,7 @@ def test_a_second_kill_does_not_break_into_the_clean_up(succeed):
 @pytest.mark.slow
 def test_a_maze_goes_on_from_its_last_saved_reply(succeed, endpoint, here, how):
     def behave(body):
-        if len(server.requests) == 8:
+        if len(server.in_games) == 8:
             running.send_signal(getattr(signal, how))
             running.wait()
         return {"reply": CIRCLING.format(len(body["prompt"]) % 7 / 7), "costUsd": 0.01}
@@ -122,11 +123,12 @@ def test_a_maze_goes_on_from_its_last_saved_reply(succeed, endpoint, here, how):
         journal.write(b'{"answer":{"text":"t=0.5 thro')
 
     resumed = succeed(*command, "run").json
-    asked_in_all = server.requests[:7] + server.requests[8:]
+    asked_in_all = server.in_games[:7] + server.in_games[8:]
     unbroken = succeed(*command, "unbroken").json
-    assert asked_in_all == server.requests[len(asked_in_all) + 1 :]
+    assert asked_in_all == server.in_games[len(asked_in_all) + 1 :]
     assert read(recordings("run")[0])["tape"] == read(recordings("unbroken")[0])["tape"]
-    assert resumed["summary"]["spent_usd"] == pytest.approx(unbroken["summary"]["spent_usd"] + 0.01)
+    checked = FEW["reply"] / 100
+    assert resumed["summary"]["spent_usd"] == pytest.approx(unbroken["summary"]["spent_usd"] + 0.01 + checked)
     assert resumed["summary"]["spent_approximate"]
     assert not any(here.glob("run/*.journal"))
 

@@ -72,7 +72,7 @@ class Meter:
         self.player, self.budget = player, budget
         self.answered = self._earlier = Spend()
         self._dearest_usd: float | None = None
-        self._sample: deque[Answer] = deque(maxlen=20)  # the latest answers
+        self.latest: deque[Answer] = deque(maxlen=20)
 
     def go_on_from(self, earlier: Spend) -> None:
         """What its run has spent before. It takes the place of any that was given already."""
@@ -121,7 +121,7 @@ class Meter:
             self._dearest_usd = max(answer.cost_usd, self._dearest_usd or 0.0)
         self.charge(spend := Spend.of_one(answer))
         self.answered += spend
-        self._sample.append(answer)
+        self.latest.append(answer)
 
     def lacks_output(self, paid: Answer) -> bool:
         """A stream may open with a usage that counts only its input."""
@@ -133,7 +133,7 @@ class Meter:
         if usual_usd is None:
             guess = max(_GUESSED_OUTPUT_TOKENS[type(request)], int(written))
             return player.price(player.input_tokens(request), guess) if player.paid else None
-        counted = [(*player.pricing.tokens(answer), answer.latency_ms / 1000) for answer in self._sample]
+        counted = [(*player.pricing.tokens(answer), answer.latency_ms / 1000) for answer in self.latest]
         if not (counted := [each for each in counted if each[1]]):
             return usual_usd
         given, output, seconds = map(fmean, zip(*counted, strict=True))

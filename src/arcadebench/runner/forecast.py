@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from statistics import fmean
 
 from arcadebench.contract.records import Slot
 from arcadebench.runner.entrants import Entrant
@@ -28,15 +29,15 @@ class Forecast:
             del self._open[journal]
 
     def calls_left(self, slots: Collection[Slot]) -> list[float]:
-        """Short games end first, so a game's usual length is taken from all calls so far, open games' included.
+        """A game is taken to last as long as the finished ones did, or once it has outlasted them, to its limit.
 
-        Lengths are shares of the most calls that a game can make. One that is past the usual may run to that limit.
+        Short games end first, so the finished ones say nothing while more are open. Lengths are shares of the limit.
         """
         most = {slot: self._entrant.workloads[slot.position].calls[1] for slot in self._entrant.slots}
         journals, finished = self._folder.journals, self._folder.manifest.finished
         made = {slot: journals[slot].spend.calls / most[slot] for slot in most if slot in journals}
         lengths = [finished[slot].spend.calls / most[slot] for slot in most if slot in finished]
-        usual = min(1.0, (sum(lengths) + sum(made.values())) / len(lengths)) if lengths else 1.0
+        usual = min(1.0, fmean(lengths)) if lengths and len(lengths) >= len(made) else 1.0
         so_far = ((made.get(slot, 0.0), most[slot]) for slot in slots)
         return [max(1, ((usual if share <= usual else 1) - share) * calls) for share, calls in so_far]
 

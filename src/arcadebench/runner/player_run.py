@@ -144,7 +144,7 @@ class PlayerRun:
         await folder.flush()
         if referee.timing:
             await sitting.player.keep_ready(self.parallel)
-            self._clocks = Clocks(sitting.player, referee.timing, self.parallel)
+            self._clocks = Clocks(sitting.meter, referee.timing, self.parallel)
             self._exits.callback(self._clocks.lag.close)
         outlook = referee.outlook([self.entrant.boards[slot.position] for slot in self.waiting], self.parallel)
         self.tell(f"Playing {count(len(self.waiting), 'game')}, {self.parallel} at once. {outlook}".strip())

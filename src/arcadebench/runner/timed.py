@@ -12,6 +12,7 @@ import msgspec
 from arcadebench.contract.player import Answer, Player, RateLimited, Request, Transient
 from arcadebench.contract.records import R
 from arcadebench.contract.referee import A, Postponed, Stopped, Timed, Timing
+from arcadebench.runner.budget import Meter
 from arcadebench.runner.client import GameClient
 from arcadebench.runner.lanes import LAG_LIMIT_S, LagWatch, Lanes
 from arcadebench.runner.sitting import Sitting
@@ -34,9 +35,10 @@ class _Rewound(Exception):
 class Clocks:
     """What the clocks of one player's games share."""
 
-    def __init__(self, player: Player, timing: Timing, games: int) -> None:
-        self.timing, self.lanes, self.lag = timing, Lanes(games), LagWatch(player)
-        self.latencies_ms: deque[float] = deque(maxlen=200)  # of recent requests that were not held
+    def __init__(self, meter: Meter, timing: Timing, games: int) -> None:
+        self.timing, self.lanes, self.lag = timing, Lanes(games), LagWatch(meter.player)
+        warm = (answer.latency_ms for answer in meter.latest if timing.tick_s)  # a slow first one must not be charged
+        self.latencies_ms = deque(warm, maxlen=200)  # of recent requests that were not held
 
 
 class ClockedClient(GameClient):

@@ -152,7 +152,7 @@ def test_the_warm_up_finds_how_many_games_a_server_takes(slots, at_once):
 
     player, listener = Scripted(script), Listener()
     outcome = simulate("snake", player, games=20, watcher=listener)
-    assert f"20 games, {at_once} at once" in listener.told[0] and "takes up to" in listener.told[0]
+    assert f"20 games, {at_once} at once" in listener.told[0] and "takes about" in listener.told[0]
     assert outcome.runs[0].summary["late_share"] == 0
 
 
