@@ -57,7 +57,9 @@ def test_the_same_command_finds_the_same_folder():
 def test_it_resumes(here):
     for name in RUNS:
         shutil.copytree(V1 / name, name)
-    snake = simulate("snake", Scripted(lambda body, _: (0.1, crash(body)), model=V1_MODEL), games=3, out="snake-run").runs[0]
+    snake = simulate(
+        "snake", Scripted(lambda body, _: (0.1, crash(body)), model=V1_MODEL), games=3, out="snake-run"
+    ).runs[0]
     assert (snake.reused, len(snake.games)) == (2, 3)
     player = Scripted(lambda *_: (1, "t=0.5\nt=0.5"), model=V1_MODEL)
     mouse = simulate("micromouse", player, games=2, out="micromouse-run").runs[0]

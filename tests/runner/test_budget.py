@@ -197,5 +197,7 @@ def test_the_most_of_an_estimate_holds_the_dearest_maze_and_the_likely_figure(se
 
 
 def test_a_run_off_the_wall_clock_promises_no_time():
-    simulate("snake", Scripted(lambda body, _: (0.001, crash(body))), games=2, clock="paused", watcher=(told := Listener()))
+    simulate(
+        "snake", Scripted(lambda body, _: (0.001, crash(body))), games=2, clock="paused", watcher=(told := Listener())
+    )
     assert told.told[0].endswith("That is up to 2,000 answers.")

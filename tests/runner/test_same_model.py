@@ -283,7 +283,9 @@ def test_a_start_that_brings_no_answer_leaves_no_run_and_sets_none_aside(cli, en
 def test_starting_anew_or_going_on_is_an_action_of_sweep_and_no_key(cli, succeed, action):
     Path("plan.toml").write_text(plan := 'game = "snake"\ngames = 1\n[[player]]\nplayer = "baseline/random"\n')
     succeed("sweep", "plan.toml")
-    assert succeed("sweep", "plan.toml", f"--{action}", "--json").json["runs"][0]["summary"]["reused"] == (action != "fresh")
+    assert succeed("sweep", "plan.toml", f"--{action}", "--json").json["runs"][0]["summary"]["reused"] == (
+        action != "fresh"
+    )
     Path("plan.toml").write_text(f"{action} = true\n{plan}")
     refused = cli("sweep", "plan.toml")
     assert refused.status == 2 and f"sweep --{action}" in refused.err

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from arcadebench import load
-from arcadebench.store import writer
 from arcadebench.runner.same_model import FEW
+from arcadebench.store import writer
 from tests.mocks import choice, crash, process, read, recordings, wait_until
 
 GREEDY = ("run", "snake", "baseline/greedy", "--out", "run")

@@ -12,8 +12,8 @@ from arcadebench.contract.game import find_game
 from arcadebench.contract.referee import Postponed
 from arcadebench.errors import BadInput
 from arcadebench.options import OPTIONS, RunOptions
-from arcadebench.util.terminal import print_json, remark, say
-from arcadebench.util.text import count, dollars, excerpt, flag
+from arcadebench.util.terminal import print_json, print_table, remark
+from arcadebench.util.text import dollars, flag
 
 if TYPE_CHECKING:
     from arcadebench.runner.entrants import Entrant
@@ -77,11 +77,22 @@ def list_runs(paths: Paths = None, as_json: AsJson = False) -> None:
     runs = list(listing.list_runs(paths_or_default(paths)))
     if as_json:
         print_json({"runs": runs})
-    for run in () if as_json else runs:
-        spent = f", {dollars(run.spent_usd, run.spent_approximate)} spent" if run.spent_usd else ""
-        played = f"{run.name}: {', '.join(filter(None, (run.game, run.mode)))}. {count(run.games, 'game')}{spent}, "
-        say(f"{excerpt(played * bool(run.game) + run.state, 400)}\n  {run.run}")
-    if not runs:
+    elif runs:
+        rows = [
+            [
+                run.name or "",
+                run.game or "",
+                run.mode or "",
+                str(run.games),
+                dollars(run.spent_usd, run.spent_approximate),
+                run.state,
+            ]
+            for run in runs
+        ]
+        print_table(
+            ["Name", "Game", "Mode", "Games", "Spent", "State"], rows, (0, 1, 2, 5), [str(run.run) for run in runs]
+        )
+    else:
         remark("There are no runs here.")
 
 

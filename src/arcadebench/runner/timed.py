@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import msgspec
 
-from arcadebench.contract.player import Answer, Player, RateLimited, Request, Transient
+from arcadebench.contract.player import Answer, RateLimited, Request, Transient
 from arcadebench.contract.records import R
 from arcadebench.contract.referee import A, Postponed, Stopped, Timed, Timing
 from arcadebench.runner.budget import Meter
