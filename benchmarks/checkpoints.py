@@ -17,7 +17,7 @@ _REST_S = 0.03  # the other side's threads spin for a while after their work
 async def median_ms(name: str, plain, questions: list[Question]) -> list[float]:
     """A whole call to the player's process, and the plain way. They take turns, so that noise meets both."""
     player = make_player(f"hf:{name}", RunOptions(), "choose")
-    await player.open()
+    await player.open(print, {})
     times = []
     try:
         for question in questions:

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from tests.players.apis import is_check
+
 ROOT = Path(__file__).parents[1]
 CACHE_VARIABLES = ("XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA")  # which move the user's cache folder
 
@@ -86,7 +88,7 @@ class Endpoint(ThreadingHTTPServer):
     @property
     def in_games(self):
         """The requests that were neither a warm-up nor a check."""
-        return [body for headers, body in self.calls if "Arcadebench-Warmup" not in headers]
+        return [body for headers, body in self.calls if "Arcadebench-Warmup" not in headers and not is_check(body)]
 
     def __exit__(self, *_):
         self.dead = True

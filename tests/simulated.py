@@ -7,9 +7,10 @@ from pathlib import Path
 from unittest import mock
 
 import looptime
+from msgspec.structs import replace
 
 from arcadebench.contract.game import find_game
-from arcadebench.contract.player import Answer, Player
+from arcadebench.contract.player import Answer, Player, Traits
 from arcadebench.options import RunOptions
 from arcadebench.runner.entrants import entrants_of
 from arcadebench.runner.progress import Watcher
@@ -20,12 +21,10 @@ from arcadebench.util import clock
 class Scripted(Player):
     """`script(body, call_number)` gives seconds to wait, then a choice or text, an `Answer`, or a failure to raise."""
 
-    route = "local"
-    evidence = "fingerprint"  # its script goes by the number of the call, so it is asked nothing more
-    may_report_cost = True
-
-    def __init__(self, script, spec="scripted:one", model=None):
-        self.script, self.spec, self.model = script, spec, model
+    def __init__(self, script, spec="scripted:one", model=None, **traits):
+        self.script, self.model = script, model
+        # Its script goes by the number of the call, so it is never asked whether it has changed.
+        self.traits = Traits(**{"spec": spec, "evidence": "fingerprint", "may_report_cost": True} | traits)
         self.calls = []  # (time, body)
 
     async def choose(self, request):
@@ -39,6 +38,10 @@ class Scripted(Player):
         return Answer(**{"choice" if "state" in request.body() else "text": outcome}, model=self.model)
 
     reply = choose
+
+    def having(self, **traits):
+        self.traits = replace(self.traits, **traits)
+        return self
 
 
 class Listener(Watcher):

@@ -83,7 +83,6 @@ def test_a_game_that_format_3_left_open_goes_on_from_its_journal(here):
     shutil.copytree(V3 / "snake-run", "run")
     Path("advice.txt").write_text("Keep away from the walls.")
     player = Scripted(lambda body, _: (0.1, crash(body)))
-    player.takes_history = True
     options = {"hints": "none", "instructions": "advice.txt", "history": 2, "suite": "pinned"}
     run = simulate("snake", player, games=2, **options).runs[0]
     first = player.calls[WARM_UP_CALLS][1]

@@ -107,7 +107,7 @@ def test_a_new_reader_keeps_a_runs_rank_and_marks_it_only_if_a_reply_reads_other
 @pytest.mark.parametrize("marked", [True, False])
 def test_the_same_holds_for_a_chat_model_that_chooses(marked, monkeypatch, cli):
     player = Scripted(lambda body, _: (0.1, "right" if "- right:" in body["prompt"] else "up"))
-    player.adapted = True
+    player.having(adapted=True)
     simulate("snake", player, games=1)
     newest = max(CHOICE_READERS)
     monkeypatch.setitem(CHOICE_READERS, newest + 1, (lambda *_: "up") if marked else CHOICE_READERS[newest])

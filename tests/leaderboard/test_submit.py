@@ -27,7 +27,7 @@ def play(out, seconds=0.1, **options):
         return seconds, failure if call == 50 else Answer(choice=crash(body), model="/home/canary/models/tiny.gguf")
 
     player = Scripted(script, "chat:/home/canary/models/tiny.gguf")
-    player.base_url = "http://gpu7.corp.example/v1"
+    player.having(base_url="http://gpu7.corp.example/v1")
     simulate("snake", player, out=out, parallel=50, **options)
     return out
 

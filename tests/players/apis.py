@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from arcadebench.players.forms import GREEDY_TOKENS
+
 
 @dataclass
 class Seen:
@@ -28,6 +30,14 @@ def events(*documents):
     return Raw(text, headers={"Content-Type": "text/event-stream"})
 
 
+def is_check(body):
+    settings = body.get("generationConfig", body)
+    limits = (
+        settings.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
+    )
+    return settings.get("temperature") == 0 and GREEDY_TOKENS in limits
+
+
 class MockApi(ThreadingHTTPServer):
     """Gives its answers in order, and the last one from then on. One that is a function gets the request."""
 
@@ -36,7 +46,7 @@ class MockApi(ThreadingHTTPServer):
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
-        self.seen = []
+        self.seen, self.checks = [], []
         self.pages, self.fetched = {}, []  # what a GET gives by its path, and the paths that were asked for
         self._answers = deque()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -45,8 +55,9 @@ class MockApi(ThreadingHTTPServer):
         self._answers = deque(answers)
 
     def next_answer(self, seen):
-        self.seen.append(seen)
-        answer = self._answers.popleft() if len(self._answers) > 1 else self._answers[0]
+        """A check of which model is playing is noted apart, and uses up no answer."""
+        (self.checks if is_check(seen.body) else self.seen).append(seen)
+        answer = self._answers.popleft() if len(self._answers) > 1 and not is_check(seen.body) else self._answers[0]
         answer = answer(seen) if callable(answer) else answer
         return answer if isinstance(answer, Raw) else Raw(answer)
 

@@ -24,7 +24,7 @@ COST_AT_RATES = 0.00079  # of the mocks' usage: 100 x $2 + 900 x $0.10 + 50 x $1
 async def opened(spec, call="reply", **options):
     player = make_player(spec, RunOptions(**options), call)
     try:
-        await player.open()
+        await player.open(print, {})
         yield player
     finally:
         await player.close()

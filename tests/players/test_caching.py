@@ -55,7 +55,7 @@ async def test_the_system_text_is_written_once_and_then_read(api, pose_as, spec,
     async with opened(spec, base_url=api.url) as player:
         counts = [count_tokens((await ask(player, Prompt(RULES, f"Step {step}"))).usage) for step in range(3)]
     assert [(tokens.cache_write, tokens.cache_read) for tokens in counts] == [(2000, 0), (0, 2000), (0, 2000)]
-    assert player.caches_system
+    assert player.traits.caches_system
 
 
 @pytest.mark.parametrize(
@@ -77,4 +77,4 @@ async def test_an_older_model_or_an_unknown_server_is_sent_no_breakpoint(api, po
     api.answers(Cache())
     async with opened(spec, base_url=api.url) as player:
         await ask(player, Prompt(RULES, "Step"))
-    assert "cache" not in json.dumps(api.seen[0].body) and not player.caches_system
+    assert "cache" not in json.dumps(api.seen[0].body) and not player.traits.caches_system

@@ -158,7 +158,7 @@ class TestEveryProtocol:
             await ask(player)
         assert api.seen[0].headers["authorization"] == "Basic bWU6aHVudGVyMmh1bnRlcjI="
         assert "key=opensesame" in api.seen[0].path and api.seen[0].path.startswith(self.route)
-        assert "hunter2" not in player.base_url and "opensesame" not in player.base_url
+        assert "hunter2" not in player.traits.base_url and "opensesame" not in player.traits.base_url
 
     async def test_a_stuck_call_holds_up_no_other_and_can_be_cancelled(self, spec, api):
         release = threading.Event()
@@ -258,5 +258,5 @@ async def test_a_base_url_is_the_same_however_it_is_written(api, path):
     api.answers(completion("x"))
     async with opened("chat:qwen3:8b", base_url=api.url + path) as player:
         await ask(player)
-    assert (player.base_url, player.route, player.paid) == (f"{api.url}/v1", "local", False)
+    assert (player.traits.base_url, player.traits.route, player.traits.paid) == (f"{api.url}/v1", "local", False)
     assert (api.seen[0].path, api.seen[0].body["model"]) == ("/v1/chat/completions", "qwen3:8b")

@@ -172,7 +172,7 @@ async def test_after_a_cancelled_request_the_next_finds_a_connection_already_acc
     finish = server.finish_request
     server.finish_request = lambda *given: (accepted.append(threading.current_thread()), finish(*given))
     player = make_player(server.url, RunOptions(), "choose")
-    await player.open()
+    await player.open(print, {})
     await player.choose(QUESTION)
     await player.keep_ready(1)
     late = asyncio.create_task(player.choose(QUESTION))

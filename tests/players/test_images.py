@@ -100,4 +100,4 @@ async def test_a_server_that_refuses_images_stops_the_run_by_name(spec, status, 
 def test_an_images_tokens_are_its_providers():
     specs = "openai:m", "anthropic:m", "google:m", "openrouter:google/m", "chat:m"
     players = (make_player(spec, RunOptions(base_url="http://127.0.0.1:1"), "reply") for spec in specs)
-    assert [player.image_tokens for player in players] == [530, 576, 1120, 1120, 576]
+    assert [player.traits.image_tokens for player in players] == [530, 576, 1120, 1120, 576]

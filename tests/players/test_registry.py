@@ -64,14 +64,19 @@ def test_a_hosted_player_names_its_missing_key_and_knows_its_price_unopened(spec
         make(spec)
     monkeypatch.setenv(variable, "k")
     player = make(spec)
-    assert (player.spec, player.base_url, player.route, player.paid) == (spec, None, "API", True)
-    assert player.price(1000, 1000) > 0
+    assert (player.traits.spec, player.traits.base_url, player.traits.route, player.traits.paid) == (
+        spec,
+        None,
+        "API",
+        True,
+    )
+    assert player.traits.pricing.price(1000, 1000) > 0
 
 
 def test_only_a_chat_model_that_chooses_is_adapted():
     local = {"base_url": "http://127.0.0.1:1"}
     players = [make("chat:m", **local), make("chat:m", "reply", **local), make("system-one:m", **local)]
-    assert [player.adapted for player in players] == [True, False, False]
+    assert [player.traits.adapted for player in players] == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +101,11 @@ def test_a_services_own_url_variable_takes_its_key_along_and_is_recorded(monkeyp
     monkeypatch.setenv("TYPESAFE_BASE_URL", "http://127.0.0.1:1/")
     monkeypatch.setenv("TYPESAFE_API_KEY", "k")
     player = make("system-one:jev-latest")
-    assert (player.base_url, player.access.key, player.price(1, 1)) == ("http://127.0.0.1:1", "k", None)
+    assert (player.traits.base_url, player.access.key, player.traits.pricing.price(1, 1)) == (
+        "http://127.0.0.1:1",
+        "k",
+        None,
+    )
 
 
 def test_google_has_a_second_variable(monkeypatch):

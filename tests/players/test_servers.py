@@ -76,7 +76,7 @@ class TestStreams:
         async with opened(spec, base_url=api.url) as player:
             answers = [await ask(player, paused=True) for _ in range(2)]
         one, other = ((answer.text, answer.reasoning, answer.stop, answer.model, answer.usage) for answer in answers)
-        assert one == other and one[2:4] == (stop, "m-1") and player.pricing.tokens(answers[1])[0] == 1000
+        assert one == other and one[2:4] == (stop, "m-1") and player.traits.pricing.tokens(answers[1])[0] == 1000
 
     @pytest.mark.parametrize("hangs_up", [False, True])
     async def test_a_stream_that_breaks_off_anywhere_is_not_played(self, spec, hangs_up, api):

@@ -51,8 +51,8 @@ class Billing(MockApi):
         Path("prices.json").write_text(json.dumps({"m": RATES, "x/m": RATES}))
 
     def _answer(self, seen):
-        number = next(place for place in reversed(range(len(self.seen))) if self.seen[place] is seen)
-        answer = self.fault(seen, number) or as_asked(seen)
+        number = next((place for place in reversed(range(len(self.seen))) if self.seen[place] is seen), None)
+        answer = (number is not None and self.fault(seen, number)) or as_asked(seen)
         if answer.status == 200 and "choices" in str(answer.content):
             self.billed.append(seen)
         return answer

@@ -1,10 +1,11 @@
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from arcadebench import ArcadeError
-from arcadebench.contract.player import Answer
+from arcadebench.contract.player import Answer, Pricing
 from arcadebench.players.pricing.prices import Prices
 from tests.mocks import crash, greedy
 from tests.runner.billing import as_asked
@@ -83,7 +84,7 @@ def test_a_cap_without_a_price_is_refused_after_one_call_at_most():
     player = charging(None)
     outcome = simulate("micromouse", player, max_cost=5)
     assert (len(player.calls), outcome.stop.exit_status) == (1, 2)
-    player.may_report_cost = False
+    player.having(may_report_cost=False)
     with pytest.raises(ArcadeError, match="--prices"):
         simulate("micromouse", player, max_cost=5)
     assert len(player.calls) == 1
@@ -91,7 +92,7 @@ def test_a_cap_without_a_price_is_refused_after_one_call_at_most():
 
 def test_a_price_without_usage_cannot_hold_a_cap_either():
     player = charging(None)
-    player.price = lambda *_: 0.01
+    player.having(pricing=mock.Mock(wraps=Pricing(), price=lambda *_: 0.01))
     assert "no token usage" in str(simulate("micromouse", player, max_cost=5).stop)
     assert len(player.calls) == 1
 
@@ -159,7 +160,7 @@ def test_the_cap_holds_to_one_request_when_replies_grow_a_hundredfold(clock, is_
 
     billed, player = [], Scripted(script)
     Path("prices.json").write_text('{"scripted:one": {"input_per_million": 0, "output_per_million": 10}}')
-    player.pricing, player.max_tokens = Prices(player.spec, Path("prices.json")), 64_000 if is_limited else None
+    player.having(pricing=Prices("scripted:one", Path("prices.json")), max_tokens=64_000 if is_limited else None)
     outcome = simulate("micromouse", player, parallel=4, max_cost=5, clock=clock)
     assert max(Counter(round(moment) for moment, _ in player.calls).values()) == 4
     assert 5 <= sum(billed) <= 5.3 and f"${sum(billed):.2f} is spent" in str(outcome.stop)
@@ -178,8 +179,7 @@ def test_a_quick_player_waits_for_a_slow_one_only_under_a_cap(cap):
 @pytest.mark.parametrize("route", ["local", "API"])
 def test_in_real_time_players_on_this_machine_take_turns(route):
     one, other = (Scripted(lambda body, _: (0.1, crash(body)), f"scripted:{name}") for name in "ab")
-    one.route = other.route = route
-    simulate("snake", one, other, games=2)
+    simulate("snake", one.having(route=route), other.having(route=route), games=2)
     assert (one.calls[-1][0] < other.calls[0][0]) == (route == "local")
 
 

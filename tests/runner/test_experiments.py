@@ -94,7 +94,6 @@ def test_every_history_holds_its_own_games_turns_in_order_across_a_kill(server, 
 
 def test_on_a_running_clock_only_the_newest_screenshot_is_sent_and_the_system_text_says_what_is_remembered(here):
     player = Scripted(lambda _, number: (1, f"t=2 throttle=0.{number % 9 + 1}"))
-    player.takes_history = True
     simulate("micromouse", player, games=1, view="pixels", clock="wall", history=2)
     *_, (_, second_last), (_, last) = player.calls
     assert len(last["images"]) == 1 and len(last["history"]) == 2

@@ -16,7 +16,7 @@ import arcadebench
 from arcadebench import ArcadeError, current_call, load
 from arcadebench.runner.same_model import FEW
 from tests.formats.test_runs import RELEASED_V3
-from tests.mocks import Raw, choice, greedy, options
+from tests.mocks import ROOT, Raw, choice, greedy, options
 from tests.players.apis import MockApi, completion
 from tests.runner.billing import error
 
@@ -82,12 +82,12 @@ def test_a_reported_model_that_changes_appears_or_vanishes_is_another(before, af
 
 @pytest.mark.slow
 @pytest.mark.parametrize("changed", ["helper.py", "weights.txt"])
-def test_a_file_whose_helper_or_weights_change_never_prints_the_old_score(changed, cli, succeed):
-    shutil.copy(Path(__file__).parents[1] / "mocks.py", "mocks.py")
+def test_a_file_whose_helper_or_weights_change_never_prints_the_old_score(changed, cli, succeed, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
     Path("helper.py").write_text("MORE = 0")
     Path("weights.txt").write_text("10")
     Path("model.py").write_text(
-        "import helper, mocks\nSTEPS = int(open('weights.txt').read()) + helper.MORE\n"
+        "import helper\nfrom tests import mocks\nSTEPS = int(open('weights.txt').read()) + helper.MORE\n"
         "def choose(body):\n    return (mocks.greedy if body['state']['step'] < STEPS else mocks.crash)(body)\n"
     )
     command = "run", "snake", "python:model.py:choose", *PAUSED, "--json", "--games"

@@ -12,6 +12,7 @@ from arcadebench.contract.game import find_game
 from arcadebench.contract.referee import Postponed
 from arcadebench.errors import BadInput
 from arcadebench.options import OPTIONS, RunOptions
+from arcadebench.players.registry import KINDS
 from arcadebench.util.terminal import print_json, print_table, remark
 from arcadebench.util.text import dollars, flag
 
@@ -19,17 +20,13 @@ if TYPE_CHECKING:
     from arcadebench.runner.entrants import Entrant
     from arcadebench.runner.scheduler import RunReport
 
-_PLAYERS = (
-    "baseline/NAME, an http(s):// endpoint, python:FILE.py:NAME, python:MODULE:NAME, hf:MODEL, "
-    "system-one:MODEL, openai-decisions:MODEL, chat:MODEL, PROVIDER:MODEL, claude-code:MODEL or codex:MODEL."
-)
 _Estimate = Annotated[bool, typer.Option("--estimate", help="Say what it may cost, and play nothing.")]
 _Watch = Annotated[bool, typer.Option("--watch", help="Show the games as they are played, on a page on this machine.")]
 
 
 def run(
     game: GameName,
-    players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help=_PLAYERS)],
+    players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help=KINDS)],
     estimate: _Estimate = False,
     watch: _Watch = False,
     details: Details = False,

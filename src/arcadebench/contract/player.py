@@ -2,9 +2,9 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from msgspec import Meta, Struct
 
@@ -174,6 +174,7 @@ class Pricing:
     """What a player's calls cost. This one knows no price."""
 
     def price(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
+        """What one call of this size would cost in dollars, if that is known."""
         return None
 
     def most(self, input_tokens: int, output_tokens: int) -> float | None:
@@ -192,38 +193,60 @@ class Pricing:
         return ""
 
 
-class Player:
-    """A way to reach a model. Making one is quick and contacts nothing; slow imports belong in `open`.
-
-    A call is one attempt: it never retries, sets no deadline of its own, and cleans up when it is cancelled.
-    """
+class Traits(Struct, frozen=True, kw_only=True):
+    """Who a player is, and what it can do."""
 
     spec: str  # as the user named it, less any credentials
-    route: Route
+    route: Route = "local"
     base_url: str | None = None
     fingerprint: str | None = None  # of whatever else decides who answers, such as a python: file
     evidence: Evidence = "answers"
     method: str | None = None  # how it puts a request to its model, with a version, if that is the player's own doing
-    hardware: str | None = None  # that its model runs on, if it knows that once it is open
-    tell: Callable[[str], None] = staticmethod(lambda text: None)  # a line for the user; the harness sets it
-    pricing = Pricing()
-    adapted = False  # a chat model: the client puts a question to it as a prompt, and reads its choice
-    paid = False  # known to cost money or quota
-    may_report_cost = False  # its answers may carry a cost although `price` knows none
-    takes_instructions = True  # its model is sent the game's system text or instructions
-    takes_history = False
-    may_drop_images = False  # its server may answer as if none had been sent
-    caches_system = False  # its server is asked to cache the system text
+    adapted: bool = False  # a chat model that chooses: it gets each question as a prompt, and its reply is read
+    pricing: Pricing = Pricing()
+    paid: bool = False  # it costs money or quota, even if no price is known
+    may_report_cost: bool = False  # its answers may carry a cost although `pricing` knows none
+    may_drop_images: bool = False  # its server may answer as if none had been sent
+    caches_system: bool = False  # its server is asked to cache the system text
     max_tokens: int | None = None  # the most that one answer can hold, if that is known
-    ignored: Sequence[str] = ()  # the sampling options that its model is known to ignore, once it is open
-    blocked_s = 0.0  # how long its own code has kept the event loop busy
-    advice = Advice()
-    image_tokens = 576  # for one 672 px image. Where no figure is published: one for each patch of 28 px
-    form: dict[str, str] | None = None  # how its requests differ from the usual ones. None if they never can
+    image_tokens: int = 576  # for one 672 px image. Where no figure is published: one for each patch of 28 px
+    advice: Advice = Advice()
 
-    async def open(self) -> None:
-        """Get ready, before any clock starts."""
-        self.paid = bool(self.pricing.price(1, 1)) or self.paid  # this also loads the price list
+    def input_tokens(self, request: Request) -> int:
+        """Roughly, by the request's length."""
+        if isinstance(request, Question):
+            return rough_tokens(len(json.dumps(request.body())))
+        text = rough_tokens(sum(len(message["content"]) for message in request.messages()))
+        return text + self.image_tokens * len(request.images)
+
+
+class Ready(NamedTuple):
+    """What a player knows once it is open."""
+
+    hardware: str | None = None  # that its model runs on
+    ignored: tuple[str, ...] = ()  # the sampling options that its model is known to ignore
+
+
+class Player:
+    """A way to reach a model: `choose`, `reply` or both. Making one contacts nothing; slow imports belong in `open`.
+
+    A call is one try: it never retries, sets no deadline of its own, and cleans up when it is cancelled.
+    """
+
+    takes: ClassVar[Collection[str]] = ()  # the options that reach its model. Any other such option is refused
+    traits: Traits
+    form: dict[str, str] | None = None  # how it has come to change its requests for its server. None if it never does
+    blocked_s = 0.0  # how long its own code has kept the event loop busy
+
+    async def choose(self, question: Question) -> Answer:
+        raise NotImplementedError
+
+    async def reply(self, prompt: Prompt) -> Answer:
+        raise NotImplementedError
+
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
+        """Get ready, before any clock starts. `tell` takes a line for the user, and `form` is the run's so far."""
+        return Ready()
 
     async def close(self) -> None:
         """Release every connection and process. Also called when `open` failed."""
@@ -233,27 +256,6 @@ class Player:
 
     async def keep_ready(self, games: int) -> None:
         """This many timed games are about to play at once."""
-
-    async def choose(self, question: Question) -> Answer:
-        raise NotImplementedError
-
-    async def reply(self, prompt: Prompt) -> Answer:
-        raise NotImplementedError
-
-    def price(self, input_tokens: int, output_tokens: int) -> float | None:
-        """What one uncached call of this size would cost in dollars, if that is known."""
-        return self.pricing.price(input_tokens, output_tokens)
-
-    def input_tokens(self, request: Request) -> int:
-        """Roughly, by the request's length."""
-        if isinstance(request, Question):
-            return rough_tokens(len(json.dumps(request.body())))
-        text = rough_tokens(sum(len(message["content"]) for message in request.messages()))
-        return text + self.image_tokens * len(request.images)
-
-    def describe_form(self) -> str:
-        """`form` in words that follow "requests go"."""
-        return ""
 
 
 def rough_tokens(chars: int) -> int:

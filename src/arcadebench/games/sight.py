@@ -16,7 +16,7 @@ async def check_sight(
     client: ModelClient, context: RefereeContext, request: Prompt, answer: Answer, *, paused: bool
 ) -> None:
     """`answer` is to `request`. All are of full length, since a server may drop only a picture that does not fit."""
-    tokens = context.player.pricing.tokens
+    tokens = context.player.traits.pricing.tokens
     if not (seeing := tokens(answer)[0]):
         context.tell("The server counts no tokens, so it cannot be checked that the model gets the picture.")
         return
@@ -28,7 +28,7 @@ async def check_sight(
     if _NUMBER not in (read.text + (read.reasoning or "")).replace(",", ""):
         context.object_to(
             f"The server seems to drop the picture: it counts {seeing:,} tokens with it and {blind:,} without, and the "
-            f"model cannot read a number in it. Use a model that can see. {context.player.advice.cut_prompt}"
+            f"model cannot read a number in it. Use a model that can see. {context.player.traits.advice.cut_prompt}"
         )
 
 

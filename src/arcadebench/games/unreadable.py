@@ -27,16 +27,16 @@ def set_up_fault(player: Player, exchanges: Sequence[tuple[Request, Answer]]) ->
     if leak := _leak(player, answers[-1]):
         return leak
     if all(map(_is_only_reasoning, answers)):
-        return f"The content is empty, and only reasoning came. {player.advice.only_reasoning}"
+        return f"The content is empty, and only reasoning came. {player.traits.advice.only_reasoning}"
     sizes = [
-        (len(request.system + request.prompt), player.pricing.tokens(answer)[0])
+        (len(request.system + request.prompt), player.traits.pricing.tokens(answer)[0])
         for request, answer in exchanges
         if isinstance(request, Prompt)
     ]
     if sizes and all(tokens and tokens * _MOST_CHARS_A_TOKEN < chars for chars, tokens in sizes):
         chars, tokens = sizes[-1]
         counted = f"The server counts {tokens:,} tokens in a request of {chars:,} characters, so it cuts the prompt."
-        return f"{counted} {player.advice.cut_prompt}"
+        return f"{counted} {player.traits.advice.cut_prompt}"
     return None
 
 
@@ -48,8 +48,12 @@ def _is_only_reasoning(answer: Answer) -> bool:
 
 def _leak(player: Player, answer: Answer) -> str | None:
     """A template's tokens in a reply show that the server did not parse it."""
-    token = player.advice.leaks and answer.stop == "ok" and _TEMPLATE_TOKEN.search(answer.text)
-    return f"Its chat template's tokens, such as {token[0]}, reach the reply. {player.advice.leaks}" if token else None
+    token = player.traits.advice.leaks and answer.stop == "ok" and _TEMPLATE_TOKEN.search(answer.text)
+    return (
+        f"Its chat template's tokens, such as {token[0]}, reach the reply. {player.traits.advice.leaks}"
+        if token
+        else None
+    )
 
 
 class Unreadable:
@@ -83,7 +87,9 @@ class Unreadable:
         said = f"None of the first {FIRST_ANSWERS} replies could be read. One was: {quote_answer(answer)}\n"
         if fault := set_up_fault(player, exchanges):
             return said + fault
-        self._context.tell(said + (player.advice.reply if isinstance(request, Prompt) else player.advice.choose))
+        self._context.tell(
+            said + (player.traits.advice.reply if isinstance(request, Prompt) else player.traits.advice.choose)
+        )
         return None
 
     def _object(self, client: ModelClient, fault: str, last: int | None) -> None:

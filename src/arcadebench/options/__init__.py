@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
 
+from arcadebench.contract.player import Call
 from arcadebench.contract.records import MAX_GAMES, MAX_HISTORY, MAX_REPEATS
 from arcadebench.errors import BadInput
 from arcadebench.options.extra_body import read_extra_body
@@ -22,7 +23,7 @@ _TYPE_WORDS = {str: "text in quotes", int: "a whole number", float: "a number", 
 _TYPE_WORDS |= {Path: "a path in quotes", dict: "a table"}
 
 # What an option is about. A sampling option goes into each request under its name, and into the run's identity.
-Scope = Literal["command", "player", "prompt", "model", "sampling"]
+Scope = Literal["command", "player", "model", "sampling"]
 
 
 class Range(NamedTuple):
@@ -54,9 +55,9 @@ class RunOptions:
     header: list[str] | None = _option(
         "model", "NAME=VARIABLE", "Send this header, with its value from the environment. Repeatable."
     )
-    instructions: Path | None = _option("prompt", "FILE", "Add this text to the game's own. The run does not rank.")
+    instructions: Path | None = _option("model", "FILE", "Add this text to the game's own. The run does not rank.")
     history: int | None = _option(
-        "prompt", "N", "Send a chat model the game's last N turns too. The run does not rank.", Range(0, MAX_HISTORY)
+        "model", "N", "Send a chat model the game's last N turns too. The run does not rank.", Range(0, MAX_HISTORY)
     )
     effort: str | None = _option("model", "LEVEL", "Reasoning effort, as the provider names it.")
     max_tokens: int | None = _option(
@@ -98,6 +99,7 @@ class RunOptions:
                 raise BadInput(f"{flag(name)} must be {_in_words(KINDS[name][0])} {words}, not {given!r:.40}.")
             is_bare = get_origin(KINDS[name][0]) is list and not isinstance(value, list)
             object.__setattr__(self, name, [value] if is_bare else value)
+        object.__setattr__(self, "history", self.history or None)
         if self.fresh and self.resume:
             raise BadInput("--fresh starts anew, and --resume goes on. Give one of them.")
         if self.extra_body is not None:
@@ -128,11 +130,21 @@ class RunOptions:
         if self.effort is not None and self.effort not in efforts:
             raise BadInput(f"{player} has no --effort '{excerpt(self.effort, 40)}'. It takes: {', '.join(efforts)}.")
 
-    def refuse(self, player: str, *names: str) -> None:
+    def allow_only(self, player: str, takes: Collection[str]) -> None:
         """An option that would not reach the model must not be recorded as if it had."""
-        for name in names:
-            if getattr(self, name) is not None:
-                raise BadInput(f"{flag(name)} does not apply to {player}. Leave it out.")
+        for name in FOR_MODELS:
+            if name not in takes and getattr(self, name) is not None:
+                only = f", which takes only {', '.join(map(flag, takes))}" if takes else ""
+                raise BadInput(f"{flag(name)} does not apply to {player}{only}. Leave it out.")
+
+
+class Named(NamedTuple):
+    """A player as the user named it, `KIND:TARGET`, and the call that its game makes."""
+
+    kind: str
+    target: str
+    options: RunOptions
+    call: Call
 
 
 OPTIONS = {each.name: each.metadata for each in fields(RunOptions) if each.metadata}
@@ -143,8 +155,7 @@ KINDS = {  # the types that each takes
 }
 ACTIONS = "fresh", "resume"  # which say what to do once, and so have no place in a plan
 SAMPLING = tuple(name for name in OPTIONS if OPTIONS[name]["scope"] == "sampling")
-MODEL_OPTIONS = (*(name for name in OPTIONS if OPTIONS[name]["scope"] == "model"), *SAMPLING)
-NOT_FOR_REFERENCES = (*(name for name in OPTIONS if OPTIONS[name]["scope"] == "prompt"), *MODEL_OPTIONS)
+FOR_MODELS = tuple(name for name in OPTIONS if OPTIONS[name]["scope"] in ("model", "sampling"))
 
 
 def plain(value: Any) -> Any:

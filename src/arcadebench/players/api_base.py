@@ -1,14 +1,28 @@
 """What players behind a model API share: a model's name, an address, a key, a price and a request's form."""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, ClassVar
 
-from arcadebench.contract.player import Advice, Answer, Failure, NewForm, Prompt, RateLimited, Transient, rough_tokens
-from arcadebench.options import RunOptions
+from msgspec.structs import replace
+
+from arcadebench.contract.player import (
+    Advice,
+    Answer,
+    Evidence,
+    Failure,
+    NewForm,
+    Prompt,
+    RateLimited,
+    Ready,
+    Traits,
+    Transient,
+    rough_tokens,
+)
+from arcadebench.options import SAMPLING, Named
 from arcadebench.options.extra_body import merged, sets_the_format
 from arcadebench.players import forms
-from arcadebench.players.forms import DEFAULT_MAX_TOKENS, Shaped
+from arcadebench.players.forms import DEFAULT_MAX_TOKENS, GREEDY_TOKENS, Shaped
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import Connection, HttpPlayer, Response
 from arcadebench.players.http.credentials import Service, find_access, named_headers
@@ -27,23 +41,29 @@ _HOSTED_ADVICE = Advice(
 
 
 class ApiPlayer(HttpPlayer):
+    takes: ClassVar[Collection[str]] = "instructions", "base_url", "api_key_env", "header"
+    own_evidence: Evidence = "answers"  # where the server is the user's own
     route_path = ""  # follows the base
     key_header = "authorization"
 
-    def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None) -> None:
-        self.spec, self.model, self.options = f"{kind}:{model}", model, options
-        self.access = find_access(kind, usual, options)
+    def __init__(self, named: Named, usual: Service | None) -> None:
+        kind, self.model, self.options, _ = named
+        self.access = find_access(kind, usual, self.options)
         self.base = self.base_of(self.access.base)
-        service = self.access.service
-        self.base_url = None if usual and self.base.shown == usual.url else self.base.shown
-        self.fingerprint = self.base.fingerprint
-        self.route = "local" if self.base.is_local and not service else "API"
-        self.paid = bool(service) or (self.route == "API" and bool(self.access.key or options.header))
-        self.pricing: Prices = Prices(self.spec, options.prices, model, service.price_list if service else None)
-        self.connection = Connection(
-            self.base, self.access.key, self.access.key_hint, self.key_header, named_headers(options)
+        spec, service, key = f"{kind}:{self.model}", self.access.service, self.access.key
+        self.pricing = Prices(spec, self.options.prices, self.model, service.price_list if service else None)
+        self.connection = Connection(self.base, key, self.access.key_hint, self.key_header, named_headers(self.options))
+        is_own = not service and (self.base.is_local or not usual)
+        self.traits = Traits(
+            spec=spec,
+            route="local" if self.base.is_local and not service else "API",
+            base_url=None if usual and self.base.shown == usual.url else self.base.shown,
+            fingerprint=self.base.fingerprint,
+            evidence=self.own_evidence if is_own else "version",
+            pricing=self.pricing,
+            paid=bool(service or (not self.base.is_local and (key or self.options.header))),
+            may_report_cost=any(known.reports_cost for known in (service, usual) if known),
         )
-        self.may_report_cost = any(known.reports_cost for known in (service, usual) if known)
 
     def base_of(self, given: Address) -> Address:
         """One base for all the ways in which people write it, so that they name one run."""
@@ -51,56 +71,65 @@ class ApiPlayer(HttpPlayer):
 
 
 class ChatApi(ApiPlayer):
-    """A chat model. Its requests give way to the server, but never in what the user asked for."""
+    """A chat model. It changes the form of its requests to suit the server, but never what the user asked for."""
 
+    takes = *ApiPlayer.takes, "history", "effort", "max_tokens", *SAMPLING
+    own_evidence = "greedy answers"
     form: dict[str, str]
     optional_parts: frozenset[str] = frozenset()  # of the table of forms, those that only some protocols send
     always_streams = False
-    takes_history = True
 
-    def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None) -> None:
-        super().__init__(kind, model, options, usual)
+    def __init__(self, named: Named, usual: Service | None) -> None:
+        super().__init__(named, usual)
+        makers = (named.kind, self.model.partition("/")[0], self.pricing.price_list)
+        self.traits = replace(
+            self.traits,
+            adapted=named.call == "choose",
+            caches_system=self.access.takes_cache_breakpoint(self.model),
+            max_tokens=self.options.max_tokens or DEFAULT_MAX_TOKENS,
+            image_tokens=next(
+                (IMAGE_TOKENS[each] for each in makers if each in IMAGE_TOKENS), self.traits.image_tokens
+            ),
+            advice=_OWN_SERVER_ADVICE if named.kind == "chat" else _HOSTED_ADVICE,
+        )
         self.form = {}
-        self.max_tokens = options.max_tokens or DEFAULT_MAX_TOKENS
-        makers = (kind, model.partition("/")[0], self.pricing.price_list)
-        self.image_tokens = next((IMAGE_TOKENS[maker] for maker in makers if maker in IMAGE_TOKENS), self.image_tokens)
-        self.advice = _OWN_SERVER_ADVICE if kind == "chat" else _HOSTED_ADVICE
-        self._sampling = options.sampling
+        self._sampling = self.options.sampling
         self._extra: dict[str, Any] = self._sampling.pop("extra_body", {})
         self._takes_schema = not sets_the_format(self._extra)
         self._schema_has_worked = False
 
-    async def open(self) -> None:
-        await super().open()
-        name, asked = self.model.rpartition("/")[2], list(self._sampling)
-        if asked and name.startswith("gemini"):
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
+        await super().open(tell, form)
+        self.form = dict(form)
+        name = self.model.rpartition("/")[2]
+        if self._sampling and name.startswith("gemini"):
             from pydantic_ai.profiles.google import google_model_profile
 
-            self.ignored = asked if (google_model_profile(name) or {}).get("google_ignores_sampling_params") else ()
+            if (google_model_profile(name) or {}).get("google_ignores_sampling_params"):
+                return Ready(ignored=tuple(self._sampling))
+        return Ready()
 
     async def request(self, shaped: Shaped) -> tuple[Answer, Response]:
         raise NotImplementedError
 
-    def describe_form(self) -> str:
-        return forms.describe(self.form)
-
     def with_sampling(
-        self, body: dict[str, Any], spelling: Callable[[dict[str, Any]], dict[str, Any]] = dict
+        self, shaped: Shaped, body: dict[str, Any], spelling: Callable[[dict[str, Any]], dict[str, Any]] = dict
     ) -> dict[str, Any]:
         """`spelling` turns the sampling options, by their own names, into the provider's fields."""
-        return merged(merged(body, spelling(self._sampling) if self._sampling else {}), self._extra)
+        body = merged(merged(body, spelling(self._sampling) if self._sampling else {}), self._extra)
+        return merged(body, spelling({"temperature": 0})) if shaped.greedy else body
 
     async def reply(self, prompt: Prompt) -> Answer:
-        shaped, insists_on_stream = self._shape(prompt), self.form.get("stream") == "always"
+        shaped, must_stream = self._shape(prompt), self.form.get("stream") == "always"
         try:
             answer, response = await self.request(shaped)
         except Failure as failure:
-            sent, complaint = self._can_give_way(shaped, insists_on_stream), failure.complaint
+            sent, complaint = self._changeable_parts(shaped, must_stream), failure.complaint
             # OpenAI counts the token limit against a rate limit, as if all of it were used.
             if isinstance(failure, RateLimited) and "(TPM)" in str(failure):
                 sent, complaint = sent & {"default limit"}, str(failure)
             if way := forms.way_for(complaint, sent):
-                raise self._give_way(way.key, way.value, str(failure)).billing(failure.paid) from None
+                raise self._change_form(way.key, way.value, str(failure)).billing(failure.paid) from None
             if re.search(forms.ABOUT_LIMIT, failure.complaint, re.IGNORECASE):
                 failure.args = (f"{failure} Try a lower --max-tokens, or give the server a longer context.",)
             raise
@@ -108,7 +137,7 @@ class ChatApi(ApiPlayer):
             raise Transient(f"{self.base.shown} {TOO_LARGE}").billing(answer)
         if shaped.schema and answer.stop == "ok" and not self._schema_has_worked:
             if answer.reasoning and not answer.text.strip():
-                raise self._give_way("schema", "none", "With a schema, only reasoning came.").billing(answer)
+                raise self._change_form("schema", "none", "With a schema, only reasoning came.").billing(answer)
             self._schema_has_worked = True
         if response.streamed and answer.usage is None and answer.cost_usd is None:
             self._make_up_for_usage(prompt, answer, response)
@@ -116,7 +145,7 @@ class ChatApi(ApiPlayer):
 
     def _shape(self, prompt: Prompt) -> Shaped:
         """Every route has one order: the system text, which can be cached, then earlier turns, images and prompt."""
-        form = self.form
+        form, limit = self.form, self.options.max_tokens or (None if "limit" in self.form else DEFAULT_MAX_TOKENS)
         inline = form.get("system") == "user"
         parts: list[str | bytes] = [*prompt.images, prompt.prompt]
         history = prompt.history
@@ -130,18 +159,20 @@ class ChatApi(ApiPlayer):
             parts=parts,
             options=dig(prompt.schema, "properties", "choice", "enum") or (),
             schema=prompt.schema if self._takes_schema and "schema" not in form else None,
-            max_tokens=self.options.max_tokens or (None if "limit" in form else DEFAULT_MAX_TOKENS),
+            max_tokens=min(limit or GREEDY_TOKENS, GREEDY_TOKENS) if prompt.greedy else limit,
+            greedy=prompt.greedy,
             limit_field="max_completion_tokens" if "limit_field" in form else "max_tokens",
             stream=form["stream"] == "always" if "stream" in form else prompt.paused or self.always_streams,
             stream_options="stream_options" not in form,
             summary="reasoning_summary" not in form,
         )
 
-    def _can_give_way(self, sent: Shaped, insists_on_stream: bool) -> set[str]:
+    def _changeable_parts(self, sent: Shaped, must_stream: bool) -> set[str]:
+        """Those parts of a request that was sent which could go in another form, by their names in `forms.WAYS`."""
         usual = {
             "schema": sent.schema,
             "system": sent.system is not None,
-            "stream": sent.stream and not insists_on_stream,
+            "stream": sent.stream and not must_stream,
             "no stream": not sent.stream,
             "default limit": sent.max_tokens and self.options.max_tokens is None,
         }
@@ -153,15 +184,15 @@ class ChatApi(ApiPlayer):
         parts = usual | {part: optional[part] for part in self.optional_parts}
         return {part for part, was_sent in parts.items() if was_sent}
 
-    def _give_way(self, key: str, value: str, why: str) -> NewForm:
+    def _change_form(self, key: str, value: str, why: str) -> NewForm:
         self.form[key] = value
-        return NewForm(f"{why} The next request goes {self.describe_form()}.")
+        return NewForm(f"{why} The next request goes {forms.describe(self.form)}.")
 
     def _make_up_for_usage(self, prompt: Prompt, answer: Answer, response: Response) -> None:
         """Some servers count tokens only when they do not stream. Where money depends on it, they are not asked to."""
-        answer.cost_usd = self.price(
-            self.input_tokens(prompt), rough_tokens(len(answer.text + (answer.reasoning or "")))
+        answer.cost_usd = self.pricing.price(
+            self.traits.input_tokens(prompt), rough_tokens(len(answer.text + (answer.reasoning or "")))
         )
         answer.cost_source = None if answer.cost_usd is None else "estimated"
-        if (answer.cost_usd or self.may_report_cost) and not response.broke_off:
+        if (answer.cost_usd or self.traits.may_report_cost) and not response.broke_off:
             self.form.setdefault("stream", "never")

@@ -1,11 +1,14 @@
 """`chat:` and `openrouter:`: servers that speak OpenAI's chat completions."""
 
 import base64
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from arcadebench.contract.player import Answer, Transient
+from msgspec.structs import replace
+
+from arcadebench.contract.player import Answer, Ready, Transient
 from arcadebench.errors import BadInput
-from arcadebench.options import EFFORTS, RunOptions
+from arcadebench.options import EFFORTS, Named
 from arcadebench.players.api_base import ChatApi
 from arcadebench.players.forms import Shaped
 from arcadebench.players.hosted.providers import EXPLICIT
@@ -33,14 +36,15 @@ _BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "network_error"
 class ChatServer(ChatApi):
     route_path = "/chat/completions"
     optional_parts = frozenset({"limit field", "stream options"})
-    may_drop_images = True
     _stream_has_worked = False
 
-    def __init__(self, kind: str, model: str, options: RunOptions, usual: Service | None = None) -> None:
-        options.check_effort(f"{kind}:", EFFORTS)
-        super().__init__(kind, model, options, usual)
-        self.caches_system = self._has_breakpoint = self.access.takes_cache_breakpoint(model)
-        self._ollama = OllamaContext(self.connection, model)
+    def __init__(self, named: Named, usual: Service | None = None) -> None:
+        named.options.check_effort(f"{named.kind}:", EFFORTS)
+        super().__init__(named, usual)
+        self._has_breakpoint = self.traits.caches_system
+        is_claude = usual is OPENROUTER and self.model.removeprefix("~").startswith("anthropic/")
+        self.traits = replace(self.traits, may_drop_images=True, caches_system=self._has_breakpoint or is_claude)
+        self._ollama = OllamaContext(self.connection, self.model)
 
     def own_fields(self) -> dict[str, Any]:
         return {"reasoning_effort": self.options.effort}
@@ -51,7 +55,7 @@ class ChatServer(ChatApi):
             {"prompt_cache_breakpoint": EXPLICIT} if self._has_breakpoint else {"cache_control": {"type": "ephemeral"}}
         )
         cached = [{"type": "text", "text": shaped.system, **mark}]
-        system = [{"role": "system", "content": cached if self.caches_system else shaped.system}]
+        system = [{"role": "system", "content": cached if self.traits.caches_system else shaped.system}]
         earlier = [
             {"role": role, "content": text}
             for turn in shaped.history
@@ -72,7 +76,7 @@ class ChatServer(ChatApi):
             "prompt_cache_options": EXPLICIT if self._has_breakpoint else None,
             **self.own_fields(),
         }
-        body = self.with_sampling({name: value for name, value in body.items() if value is not None})
+        body = self.with_sampling(shaped, {name: value for name, value in body.items() if value is not None})
         response = await self.connection.post(body, self.route_path, fold=fold_completion)
         try:
             answer = read_completion(self.base.shown, response.document, self.access.key_hint)
@@ -89,18 +93,17 @@ class ChatServer(ChatApi):
 
 
 class OpenRouter(ChatServer):
-    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
-        if "/" not in model:
-            raise BadInput(f"OpenRouter's models start with their maker. Write openrouter:MAKER/{model}.")
-        super().__init__(kind, model, options, OPENROUTER)
-        self.caches_system |= model.removeprefix("~").startswith("anthropic/")
+    def __init__(self, named: Named) -> None:
+        if "/" not in named.target:
+            raise BadInput(f"OpenRouter's models start with their maker. Write openrouter:MAKER/{named.target}.")
+        super().__init__(named, OPENROUTER)
 
-    async def open(self) -> None:
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
         from pydantic_ai.providers.openrouter import OpenRouterProvider
 
-        await super().open()
         profile = OpenRouterProvider.model_profile(self.model) or {}
         self._takes_schema &= bool(profile.get("supports_json_schema_output"))
+        return await super().open(tell, form)
 
     def own_fields(self) -> dict[str, Any]:
         """Unless they are required, a host ignores the options that it lacks."""

@@ -3,8 +3,11 @@
 import json
 from typing import Any
 
+from msgspec.structs import replace
+
 from arcadebench.contract.player import Advice, Answer, Question
-from arcadebench.options import SAMPLING, RunOptions
+from arcadebench.errors import BadInput
+from arcadebench.options import Named
 from arcadebench.players.api_base import ApiPlayer
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.client import CHOICE_BODY_S
@@ -14,11 +17,17 @@ from arcadebench.players.http.parsing import dig, objects, read_answer
 
 
 class DecisionPlayer(ApiPlayer):
-    advice = Advice(choose="Check that the model is a decision model, and that the address speaks this protocol.")
+    service: Service
 
-    def __init__(self, kind: str, model: str, options: RunOptions, usual: Service) -> None:
-        options.refuse(f"{kind}:, which only chooses", "effort", "max_tokens", *SAMPLING)
-        super().__init__(kind, model, options, usual)
+    def __init__(self, named: Named) -> None:
+        if named.call == "reply":
+            raise BadInput(
+                f"{named.kind}:{named.target} is a decision model: it chooses among options, and this game needs "
+                "written replies. Give a model that writes text."
+            )
+        super().__init__(named, self.service)
+        advice = Advice(choose="Check that the model is a decision model, and that the address speaks this protocol.")
+        self.traits = replace(self.traits, advice=advice)
 
     def body(self, question: Question) -> dict[str, Any]:
         return question.body()
@@ -40,20 +49,17 @@ class DecisionPlayer(ApiPlayer):
 
 
 class SystemOne(DecisionPlayer):
-    route_path = "/v1/systemone"
-
-    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
-        super().__init__(kind, model, options, TYPESAFE)
+    service, route_path = TYPESAFE, "/v1/systemone"
 
     def base_of(self, given: Address) -> Address:
         return given.with_path(given.path.removesuffix("/systemone").removesuffix("/v1"))
 
 
 class OpenAIDecisions(DecisionPlayer):
-    route_path = "/decisions"
+    service, route_path = OPENAI, "/decisions"
 
-    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
-        super().__init__(kind, model, options, OPENAI)
+    def __init__(self, named: Named) -> None:
+        super().__init__(named)
         if self.pricing.price_list == OPENAI.price_list:
             self.pricing.price_list = "openai-decisions"  # the chat list would charge for output
 

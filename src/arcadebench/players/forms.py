@@ -1,4 +1,4 @@
-"""The ways in which a request gives way to a server that refuses the usual one."""
+"""The other forms that a request takes, for a server that refuses the usual one."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from arcadebench.contract.adapter import Schema
 from arcadebench.contract.player import Exchanged
 
 DEFAULT_MAX_TOKENS = 64_000
+GREEDY_TOKENS = 256  # at temperature 0 a reply may loop for ever, and its start is enough to know a model by
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Shaped:
     options: Sequence[str]  # if it asks for a choice
     schema: Schema | None
     max_tokens: int | None
+    greedy: bool
     limit_field: str
     stream: bool
     stream_options: bool
@@ -28,7 +30,7 @@ class Shaped:
 
 
 class Way(NamedTuple):
-    sent: str  # the part of a request that can give way like this
+    sent: str  # the part of a request that is changed
     complaint: str  # what the server says of it
     key: str  # in the run's form
     value: str

@@ -5,7 +5,7 @@ import math
 from collections import deque
 from statistics import fmean
 
-from arcadebench.contract.player import Answer, Player, Prompt, Question, Request, rough_tokens
+from arcadebench.contract.player import Answer, Player, Prompt, Question, Request, Traits, rough_tokens
 from arcadebench.contract.records import Spend
 from arcadebench.contract.referee import Stopped
 from arcadebench.util.text import dollars
@@ -26,10 +26,10 @@ class Unpriced(Stopped):
 
     exit_status = 2
 
-    def __init__(self, player: Player) -> None:
+    def __init__(self, traits: Traits) -> None:
         super().__init__(
-            f"--max-cost needs a price, and none is known for {player.spec}. Fill in this entry, in dollars for "
-            f"a million tokens, save it as prices.json and add --prices prices.json:\n{player.pricing.entry()}"
+            f"--max-cost needs a price, and none is known for {traits.spec}. Fill in this entry, in dollars for "
+            f"a million tokens, save it as prices.json and add --prices prices.json:\n{traits.pricing.entry()}"
         )
 
 
@@ -69,7 +69,8 @@ class Meter:
     """Counts one player's calls in this command against the cap."""
 
     def __init__(self, player: Player, budget: Budget) -> None:
-        self.player, self.budget = player, budget
+        self.player, self.traits, self.budget = player, player.traits, budget
+        self._is_billed = self.traits.paid or bool(self.traits.pricing.price(1, 1))
         self.answered = self._earlier = Spend()
         self._dearest_usd: float | None = None
         self.latest: deque[Answer] = deque(maxlen=20)
@@ -86,7 +87,7 @@ class Meter:
 
     @property
     def is_paid(self) -> bool:
-        return self.player.paid or bool(self.usual_usd)
+        return self._is_billed or bool(self.usual_usd)
 
     def send(self, request: Request) -> float:
         """Raises `Stopped` unless the cap allows the request. Gives what is set aside for it, to `release` later."""
@@ -95,8 +96,8 @@ class Meter:
         self.budget.check()
         priced = sum(spend.calls - spend.unpriced_calls for spend in (self.answered, self._earlier))
         if self.answered.unpriced_calls > priced:
-            if self.player.price(1, 1) is None:
-                raise Unpriced(self.player)
+            if self.traits.pricing.price(1, 1) is None:
+                raise Unpriced(self.traits)
             raise Stopped(
                 "The answers cannot be priced, so --max-cost cannot be held: they give no token usage, "
                 "or come from a model that has no listed price. Mend that, or go on without the cap."
@@ -105,9 +106,9 @@ class Meter:
         return most_usd
 
     def _most_usd(self, request: Request) -> float:
-        player, dearest = self.player, self._dearest_usd
-        given = player.input_tokens(request) * MOST_TOKENS_FACTOR
-        if player.max_tokens and (most := player.pricing.most(given, player.max_tokens)) is not None:
+        dearest = self._dearest_usd
+        given = self.traits.input_tokens(request) * MOST_TOKENS_FACTOR
+        if self.traits.max_tokens and (most := self.traits.pricing.most(given, self.traits.max_tokens)) is not None:
             return max(most, dearest or 0.0)
         return math.inf if dearest is None else dearest * _MOST_GROWTH
 
@@ -125,19 +126,19 @@ class Meter:
 
     def lacks_output(self, paid: Answer) -> bool:
         """A stream may open with a usage that counts only its input."""
-        return paid.cost_source != "reported" and self.player.pricing.tokens(paid)[1] <= 1
+        return paid.cost_source != "reported" and self.traits.pricing.tokens(paid)[1] <= 1
 
     def estimate(self, request: Request, written_chars: int, waited_s: float = 0.0) -> float | None:
         """For a request with no usage: the usual cost, and more if it wrote or ran for longer than is usual."""
-        player, usual_usd, written = self.player, self.usual_usd, float(rough_tokens(written_chars))
+        usual_usd, written = self.usual_usd, float(rough_tokens(written_chars))
         if usual_usd is None:
             guess = max(_GUESSED_OUTPUT_TOKENS[type(request)], int(written))
-            return player.price(player.input_tokens(request), guess) if player.paid else None
-        counted = [(*player.pricing.tokens(answer), answer.latency_ms / 1000) for answer in self.latest]
+            return self.traits.pricing.price(self.traits.input_tokens(request), guess)
+        counted = [(*self.traits.pricing.tokens(answer), answer.latency_ms / 1000) for answer in self.latest]
         if not (counted := [each for each in counted if each[1]]):
             return usual_usd
         given, output, seconds = map(fmean, zip(*counted, strict=True))
         if seconds >= _LEAST_TIMED_S:
             written = max(written, output * waited_s / seconds)
-        token_usd = (player.price(1, 1000) or 0) / 1000 or usual_usd / (given + output)
-        return usual_usd + token_usd * max(0.0, min(written, player.max_tokens or written) - output)
+        token_usd = (self.traits.pricing.price(1, 1000) or 0) / 1000 or usual_usd / (given + output)
+        return usual_usd + token_usd * max(0.0, min(written, self.traits.max_tokens or written) - output)

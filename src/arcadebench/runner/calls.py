@@ -36,7 +36,7 @@ SLOW_START_S = 300
 async def call(player: Player, request: Request, reader_version: int, **how: bool) -> Answer:
     """One try. Only the player's part of it counts as latency. `how` sets a prompt's `paused` and `greedy`."""
     sent = request
-    if isinstance(request, Question) and player.adapted:
+    if isinstance(request, Question) and player.traits.adapted:
         sent = replace(as_prompt(request), schema=choice_schema(request))
     if isinstance(sent, Prompt):
         sent = replace(sent, **how)
@@ -47,13 +47,13 @@ async def call(player: Player, request: Request, reader_version: int, **how: boo
         answer = replace(filtered.paid or Answer(cost_usd=0.0), error=str(filtered), stop="refusal")
     except Failure as failure:
         if failure.paid:
-            player.pricing.settle(failure.paid)
+            player.traits.pricing.settle(failure.paid)
         raise image_refusal(sent, failure) or failure from None
     answer.latency_ms = round((now() - started) * 1000, 2)
     answer.text = redact(answer.text)
     answer.reasoning = answer.reasoning and redact(answer.reasoning)
-    player.pricing.settle(answer)
-    if isinstance(request, Question) and player.adapted:
+    player.traits.pricing.settle(answer)
+    if isinstance(request, Question) and player.traits.adapted:
         answer.choice = read_option(request.options, answer, reader_version)
     return answer
 

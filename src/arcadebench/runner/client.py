@@ -132,7 +132,7 @@ class GameClient(Caller):
     async def secure(self, answer: Answer) -> None:
         """Written, an answer outlasts a kill. One that cost money or time must outlast a power cut too."""
         self._unsynced_ms += answer.latency_ms
-        if answer.cost_usd or self.sitting.player.paid or self._unsynced_ms >= _MOST_UNSYNCED_MS:
+        if self.meter.is_paid or self._unsynced_ms >= _MOST_UNSYNCED_MS:
             self._unsynced_ms = 0.0
             await self.sitting.folder.save(self.journal)
         else:

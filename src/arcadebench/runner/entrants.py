@@ -17,7 +17,7 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.player import Player
 from arcadebench.contract.records import MAX_GAMES, REFERENCE_PREFIX, Identity, Slot, Suite
 from arcadebench.errors import BadInput
-from arcadebench.options import NOT_FOR_REFERENCES, RunOptions, typed
+from arcadebench.options import FOR_MODELS, RunOptions, typed
 from arcadebench.options.instructions import read_instructions
 from arcadebench.players.python.player import Function
 from arcadebench.players.registry import make_player
@@ -70,7 +70,7 @@ def entrants_of(game: AnyGame, specs: Sequence[str | Function], options: RunOpti
     """The players of `run`, which share their options. Beside a model, a reference player overlooks the model's."""
     if options.name is not None and len(specs) > 1:
         raise BadInput("--name names one player, and several were given. `arcadebench sweep` can name each.")
-    unset: dict[str, Any] = {} if all(map(is_reference, specs)) else dict.fromkeys(NOT_FOR_REFERENCES)
+    unset: dict[str, Any] = {} if all(map(is_reference, specs)) else dict.fromkeys(FOR_MODELS)
     bare, entrants = dataclasses.replace(options, **unset), list[Entrant]()
     for spec in specs:
         entrants.append(enter(game, spec, bare if is_reference(spec) else options, entrants, out_is_own=not specs[1:]))
@@ -95,8 +95,8 @@ def enter(
     mode = game.mode(options.game)
     named = _player(game, mode, spec, options)
     player = named if isinstance(named, Player) else None
-    if mode.images and player and player.advice.no_images:
-        raise BadInput(player.advice.no_images)
+    if mode.images and player and player.traits.advice.no_images:
+        raise BadInput(player.traits.advice.no_images)
     asked = game, options.game, options.games, options.suite
     # Drawing a private suite or timing a maze file is slow, so players on the same boards share them.
     alike = (each for each in others if (each.game, each.options.game, each.options.games, each.options.suite) == asked)
@@ -139,36 +139,27 @@ def labels(entrants: Sequence[Entrant]) -> list[str]:
 
 def _player(game: AnyGame, mode: Mode, spec: str | Function, options: RunOptions) -> Player | str:
     if not isinstance(spec, str) or not is_reference(spec):
-        player = make_player(spec, options, game.call)
-        if not player.takes_instructions:
-            options.refuse(f"{player.spec}, which is sent only the options", "instructions")
-        if options.history and not player.takes_history:
-            options.refuse(f"{player.spec}, which takes no earlier messages", "history")
-        return player
+        return make_player(spec, options, game.call)
     if spec.removeprefix(REFERENCE_PREFIX) in mode.without_references:
         raise BadInput(f"{spec} cannot play {game.heading(mode)}.")
     if spec.removeprefix(REFERENCE_PREFIX) not in game.references:
         known = ", ".join(REFERENCE_PREFIX + name for name in game.references) or "none"
         raise BadInput(f"{game.title} has no {spec}. Its reference players are: {known}.")
-    options.refuse("a reference player", *NOT_FOR_REFERENCES)
+    options.allow_only("a reference player", ())
     return spec
 
 
 def _identity(game: AnyGame, player: Player | str, suite: Suite, mode: Mode, options: RunOptions) -> Identity:
     reached: dict[str, Any] = {"player": player}
     if isinstance(player, Player):
+        traits = player.traits
         reached = {
-            "player": player.spec,
-            "base_url": player.base_url,
-            "player_hash": player.fingerprint,
-            "route": player.route,
-            "adapted": player.adapted,
-            "method": player.method,
-            "effort": options.effort,
-            "max_tokens": options.max_tokens,
-            "sampling": options.sampling,
-            "instructions": options.instructions and read_instructions(options.instructions),
-            "history": options.history or 0,
+            "player": traits.spec,
+            "base_url": traits.base_url,
+            "player_hash": traits.fingerprint,
+            "route": traits.route,
+            "adapted": traits.adapted,
+            "method": traits.method,
         }
     return Identity(
         game=game.name,
@@ -177,6 +168,11 @@ def _identity(game: AnyGame, player: Player | str, suite: Suite, mode: Mode, opt
         suite=suite,
         name=None if options.name is None else checked_name("--name", options.name),
         settings=dict(mode.settings),
+        effort=options.effort,
+        max_tokens=options.max_tokens,
+        sampling=options.sampling,
+        instructions=read_instructions(options.instructions) if options.instructions else None,
+        history=options.history or 0,
         **reached,
     )
 

@@ -78,17 +78,20 @@ def _estimate(entrant: Entrant, label: str) -> Estimate:
     least_calls, longest_calls = (sum(load.calls[end] for load in loads) for end in (0, 1))
     most_calls = sum(load.calls[1] * load.tries for load in loads) + _MOST_CALLS_OUTSIDE_GAMES[entrant.game.call]
     least, usual = loads[0].output_tokens
-    most = player.max_tokens or (DEFAULT_MAX_TOKENS if entrant.game.call == "reply" else usual)
+    most = player.traits.max_tokens or (DEFAULT_MAX_TOKENS if entrant.game.call == "reply" else usual)
     least, usual = min(least, most), min(max(usual, _ADAPTED_OUTPUT_TOKENS * identity.adapted), most)
 
     own_tokens = rough_tokens(len(identity.instructions or ""))
     given = round(sum(load.input_tokens * load.calls[1] for load in loads) / longest_calls)
     given += identity.history * (given - loads[0].system_tokens + least)
-    given += own_tokens + loads[0].images * player.image_tokens
+    given += own_tokens + loads[0].images * player.traits.image_tokens
     system_tokens = loads[0].system_tokens + own_tokens
-    is_cached = player.caches_system and system_tokens >= _LEAST_CACHED_TOKENS
-    price = partial(player.pricing.price, given, cached_tokens=system_tokens * is_cached)
-    cheapest, dearest = price(least), player.pricing.most(given * MOST_TOKENS_FACTOR + identity.history * most, most)
+    is_cached = player.traits.caches_system and system_tokens >= _LEAST_CACHED_TOKENS
+    price = partial(player.traits.pricing.price, given, cached_tokens=system_tokens * is_cached)
+    cheapest, dearest = (
+        price(least),
+        player.traits.pricing.most(given * MOST_TOKENS_FACTOR + identity.history * most, most),
+    )
 
     earlier = _earlier_games(entrant)
     likely_tokens = round(geometric_mean((least, usual)))  # both ranges span a large factor

@@ -6,6 +6,7 @@ from typing import Any
 from arcadebench.contract.player import Answer
 from arcadebench.contract.referee import Stopped
 from arcadebench.contract.scorer import counted_holds
+from arcadebench.runner.budget import Meter
 from arcadebench.runner.entrants import Entrant
 from arcadebench.store.writer import RunFolder
 from arcadebench.util.clock import now
@@ -15,8 +16,8 @@ from arcadebench.util.text import excerpt
 class HeldShare:
     """Of the whole run, earlier sittings included."""
 
-    def __init__(self, entrant: Entrant, folder: RunFolder, tell: Callable[[str], None]) -> None:
-        self._entrant, self._folder, self._tell = entrant, folder, tell
+    def __init__(self, entrant: Entrant, folder: RunFolder, meter: Meter, tell: Callable[[str], None]) -> None:
+        self._entrant, self._folder, self._meter, self._tell = entrant, folder, meter, tell
         self._scorer = entrant.game.scorer(entrant.mode)
         self._warn_at = self._outages = 0
         self._outage_began: float | None = None
@@ -59,7 +60,7 @@ class HeldShare:
 
     def _minds_its_rank(self) -> bool:
         entrant = self._entrant
-        is_paid = self._folder.spend.known_usd > 0 or bool(entrant.player and entrant.player.paid)
+        is_paid = self._meter.is_paid
         has_the_boards = entrant.identity.suite.kind != "custom" and len(entrant.boards) >= entrant.game.ranking_games
         could_rank = not (entrant.mode.unranked or entrant.identity.instructions or entrant.identity.history)
         return is_paid and has_the_boards and could_rank and not entrant.options.insist

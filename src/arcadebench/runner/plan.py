@@ -10,7 +10,7 @@ from typing import Any, get_origin
 
 from arcadebench.contract.game import AnyGame, find_game, installed_games, repeated
 from arcadebench.errors import BadInput
-from arcadebench.options import ACTIONS, KINDS, NOT_FOR_REFERENCES, RunOptions, plain, typed
+from arcadebench.options import ACTIONS, FOR_MODELS, KINDS, RunOptions, plain, typed
 from arcadebench.options.extra_body import dropped_fields, read_extra_body
 from arcadebench.runner.entrants import Entrant, enter, is_reference
 from arcadebench.util.files import MB, read_bounded
@@ -85,7 +85,7 @@ def _entrant(shared: dict[str, Any], own: dict[str, Any], folder: Path, others: 
     if "max_cost" in own:
         raise BadInput("max_cost is one cap for all the players. Put it above the first [[player]].")
     if is_reference(own.get("player")):
-        shared = {key: value for key, value in shared.items() if key not in NOT_FOR_REFERENCES}
+        shared = {key: value for key, value in shared.items() if key not in FOR_MODELS}
     options = {key: value for key, value in (shared | own).items() if value is not None}
     for key, example in (("player", "chat:MODEL"), ("game", next(iter(installed_games())))):
         if key not in options:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from arcadebench.contract.framing import longest
-from arcadebench.contract.player import Request
+from arcadebench.contract.player import Ready, Request
 from arcadebench.contract.records import Identity, Slot, Versions
 from arcadebench.contract.referee import Stopped
 from arcadebench.errors import BadInput
@@ -50,7 +50,7 @@ class PlayerRun:
         self.stop: Stopped | None = None  # why its other games are not started
         self.is_open = False
         self._watcher, self._exits = watcher, exits
-        self._is_connected = False
+        self._ready: Ready | None = None
         self._reused = 0
         self._waves: dict[Slot, int] = {}  # for each game, how many had finished when it started
         self._sitting: Sitting | None = None
@@ -90,7 +90,7 @@ class PlayerRun:
 
     async def _verdict(self, checks: Journal, run: Stored) -> Verdict:
         assert self.meter
-        if self.meter.player.evidence == "fingerprint":
+        if self.meter.player.traits.evidence == "fingerprint":
             return "same"
         await self._connect(run.manifest)
         with self._recognizing(checks, run.manifest) as recognizer:
@@ -105,24 +105,20 @@ class PlayerRun:
         ) as caller:
             yield Recognizer(caller, entrant.game.call, paused=not entrant.mode.timed)
 
-    async def _connect(self, manifest: Manifest) -> None:
+    async def _connect(self, manifest: Manifest) -> Ready:
         assert self.meter
-        player = self.meter.player
-        if player.form is not None:
-            player.form |= manifest.form
-        if not self._is_connected:
-            self._is_connected, player.tell = True, self.tell
-            self._exits.push_async_callback(player.close)
-            await player.open()
+        if self._ready is None:
+            self._exits.push_async_callback(self.meter.player.close)
+            self._ready = await self.meter.player.open(self.tell, manifest.form)
+        return self._ready
 
     async def get_ready(self) -> None:
         """Opens the player, and lets it refuse what it cannot take before anything is spent on a game."""
         assert self.meter
         player, manifest = self.meter.player, self.folder.manifest
-        await self._connect(manifest)
-        manifest.sittings[-1].hardware, manifest.ignored = player.hardware, tuple(player.ignored)
-        if player.ignored:
-            self.tell(f"This model ignores {' and '.join(player.ignored)}, and its row will say so.")
+        manifest.sittings[-1].hardware, manifest.ignored = await self._connect(manifest)
+        if manifest.ignored:
+            self.tell(f"This model ignores {' and '.join(manifest.ignored)}, and its row will say so.")
         self._sitting = Sitting(self.entrant, self.folder, self.meter, self.tell)
         self._referee = self.entrant.game.referee(self._sitting)
         await player.check(self._sample_requests())

@@ -25,7 +25,7 @@ class Recognizer:
 
     def __init__(self, caller: Caller, call: Call, *, paused: bool) -> None:
         self._caller, self._call, self._paused = caller, call, paused
-        self._evidence = caller.meter.player.evidence
+        self._evidence = caller.meter.player.traits.evidence
 
     async def verdict(self, folder: Path) -> Verdict:
         """On a run that holds answers."""

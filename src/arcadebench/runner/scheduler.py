@@ -37,9 +37,9 @@ async def play_runs(
     """`opened` is told the runs' folders, before any clock starts."""
     budget, scorers = Budget(entrants[0].options.max_cost), Scorers()
     for entrant in entrants:
-        player = entrant.player
-        if budget.cap_usd is not None and player and player.price(1, 1) is None and not player.may_report_cost:
-            raise Unpriced(player)
+        traits = entrant.player.traits if entrant.player and budget.cap_usd is not None else None
+        if traits and traits.pricing.price(1, 1) is None and not traits.may_report_cost:
+            raise Unpriced(traits)
         scorers.of(entrant.game, entrant.mode)  # a bad file of medians is refused before anything is spent
     async with AsyncExitStack() as exits:
         # Requests in flight are no garbage, and looking through them would make steps late.

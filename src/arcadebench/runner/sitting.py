@@ -7,6 +7,7 @@ from typing import Any
 
 from arcadebench.contract.player import Answer, Request
 from arcadebench.contract.referee import Stopped
+from arcadebench.players.forms import describe
 from arcadebench.runner.budget import Meter
 from arcadebench.runner.entrants import Entrant
 from arcadebench.runner.held import HeldShare
@@ -28,7 +29,7 @@ class Sitting:
         self.parallel, self.insists = entrant.options.parallel, entrant.options.insist
         self.games = sum(slot not in folder.played for slot in entrant.slots)
         self.is_resumed = bool(folder.played or folder.journals)
-        self.held = HeldShare(entrant, folder, tell)
+        self.held = HeldShare(entrant, folder, meter, tell)
         self.faults_in_a_row = 0
         self.answerable: tuple[Request, bool] | None = None  # best one that it has answered, and whether when paused
         self._has_answered = self.is_resumed
@@ -63,7 +64,7 @@ class Sitting:
             self._tell_once("warning", warning)
         if form and form != manifest.form:
             manifest.form = dict(form)
-            self.tell(f"To suit the server, requests go {self.player.describe_form()}.")
+            self.tell(f"To suit the server, requests go {describe(form)}.")
         if answer.host and answer.host not in manifest.hosts and len(manifest.hosts) < _MOST_HOSTS:
             manifest.hosts += (answer.host,)
             if manifest.hosts[1:]:

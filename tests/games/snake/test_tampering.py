@@ -65,7 +65,7 @@ def test_a_forgery_is_refused_naming_file_and_step(run, forge, refusal):
 
 def chat_run(text):
     player = Scripted(lambda body, _: (0.1, text("right" if "- right:" in body["prompt"] else "up")))
-    player.adapted = True
+    player.having(adapted=True)
     simulate("snake", player, games=1, clock="paused")
     return recordings("run")[0]
 

@@ -154,14 +154,18 @@ async def test_endpoints_and_functions_are_priced_by_their_filled_in_entry(kind,
     (tmp_path / "bot.py").write_text(f"play = lambda body: {function(None)}", encoding="utf-8")
     spec = {"endpoint": f"{api.url}/?token=opensesame", "function": function, "file": f"python:{tmp_path}/bot.py:play"}
     async with opened(spec[kind]) as player:
-        assert (player.price(1, 1), player.paid, (await ask(player)).cost_usd) == (None, False, None)
-    [(name, blank)] = json.loads(player.pricing.entry()).items()
+        assert (player.traits.pricing.price(1, 1), player.traits.paid, (await ask(player)).cost_usd) == (
+            None,
+            False,
+            None,
+        )
+    [(name, blank)] = json.loads(player.traits.pricing.entry()).items()
     assert "opensesame" not in name
     with pytest.raises(BadInput, match="Fill in"):
-        read_price_table(price_table(player.pricing.entry()))
+        read_price_table(price_table(player.traits.pricing.entry()))
     async with opened(spec[kind], prices=price_table({name: {field: RATES[field] for field in blank}})) as player:
         answer = await ask(player)
-    assert (player.price(10**6, 10**6), player.paid) == (12, True)
+    assert (player.traits.pricing.price(10**6, 10**6), player.traits.paid) == (12, True)
     assert (answer.cost_usd, answer.cost_source) == (COST_AT_RATES, "table")
 
 

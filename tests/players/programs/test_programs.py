@@ -68,7 +68,7 @@ async def test_each_request_is_fresh_and_sees_no_key(spec, claude, codex, monkey
     async with opened(spec) as player:
         await asyncio.gather(player.reply(PROMPT), player.reply(PROMPT))
     first, second = claude.seen + codex.seen
-    assert (player.route, first["in_folder"], first["input"]) == ("CLI", [], PROMPT.prompt)
+    assert (player.traits.route, first["in_folder"], first["input"]) == ("CLI", [], PROMPT.prompt)
     assert first["files"]["system.txt"] == PROMPT.system
     assert "canary" not in first["environment"].values() and "PATH" in first["environment"]
     assert ("the-subscription" in first["environment"].values()) == (spec == CLAUDE)

@@ -30,7 +30,7 @@ async def player_of(request, here):
         exec(SOURCE, functions := {"__name__": "model"})
         spec = f"python:model.py:{name}" if request.param == "in a child" else functions[name]
         made.append(player := make_player(spec, RunOptions(), "reply"))
-        await player.open()
+        await player.open(print, {})
         return player
 
     made = []

@@ -118,7 +118,7 @@ class SnakeReferee(Referee[int, SnakeRecording]):
 
     def _taking_turns(self) -> int:
         """How many games a local player can answer one after another, since each asks at its own moment of the tick."""
-        if self._clock != "wall" or self.context.player.route != "local":
+        if self._clock != "wall" or self.context.player.traits.route != "local":
             return 1
         return min(MOST_AT_ONCE, int(_BUSIEST * TICK_MS / max(1, self._usual_ms)))
 
@@ -136,10 +136,10 @@ class SnakeReferee(Referee[int, SnakeRecording]):
             self._usual_ms = answer.latency_ms
             if (answer.choice or "").strip().lower() in question.options:
                 return
-            exchanges.append((as_prompt(question) if player.adapted else question, answer))
+            exchanges.append((as_prompt(question) if player.traits.adapted else question, answer))
         self.context.object_to(
             f"The player's answers are unusable. Asked to choose {' or '.join(question.options)}, it sent: "
-            f"{quote_answer(answer)}\n{set_up_fault(player, exchanges) or player.advice.choose}"
+            f"{quote_answer(answer)}\n{set_up_fault(player, exchanges) or player.traits.advice.choose}"
         )
 
     def outlook(self, boards: list[int], parallel: int) -> str:

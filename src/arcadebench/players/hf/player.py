@@ -2,51 +2,57 @@
 
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
 from typing import Any
 
 from arcadebench.contract.adapter import as_prompt, as_reply
-from arcadebench.contract.player import Advice, Answer, Call, Fatal, Player, Prompt, Question, Request
+from arcadebench.contract.player import Advice, Answer, Fatal, Player, Prompt, Question, Ready, Request, Traits
 from arcadebench.errors import BadInput
-from arcadebench.options import SAMPLING, RunOptions
+from arcadebench.options import Named
 from arcadebench.players.child.parent import Child
 from arcadebench.players.pricing.prices import Prices
 
 DEFAULT_MAX_TOKENS = 1024
 # Each is part of a run's identity. Whatever changes the text that a method gives a model needs a new version.
 OPTION_SCORES, LOG_PROBABILITIES, CHAT_TEMPLATE = "option scores v1", "log-probabilities v1", "chat template v1"
+_ADVICE = Advice(
+    leaks=None,
+    no_images="hf: plays from text only. For screenshots, serve the model with vLLM or llama.cpp, and use chat:.",
+)
 
 
 class CheckpointPlayer(Player):
-    route = "local"
-    evidence = "fingerprint"
-    advice = Advice(
-        leaks=None,
-        no_images="hf: plays from text only. For screenshots, serve the model with vLLM or llama.cpp, and use chat:.",
-    )
+    takes = "instructions", "history", "max_tokens", "temperature", "top_p"
 
-    def __init__(self, target: str, options: RunOptions, call: Call) -> None:
+    def __init__(self, named: Named) -> None:
+        _, target, options, call = named
         if not target or not target.isprintable():
             raise BadInput("hf: needs a model's name on Hugging Face, or a folder, as in hf:google/flan-t5-small.")
         if not (find_spec("torch") and find_spec("transformers")):
             raise BadInput('hf: needs PyTorch and transformers. In the arcadebench checkout, run: pip install ".[hf]"')
-        options.refuse("hf:", "base_url", "api_key_env", "header", "effort", "extra_body")
         if call == "choose":
-            options.refuse("hf: in this game, where it scores the options", "max_tokens", *SAMPLING)
+            options.allow_only("hf: in this game", ("instructions", "history"))
         from arcadebench.players.hf.checkpoint import find_checkpoint
 
         checkpoint = find_checkpoint(target)
-        self.spec, self.fingerprint = f"hf:{checkpoint.name}", checkpoint.revision
+        spec = f"hf:{checkpoint.name}"
+        if checkpoint.is_classifier:
+            options.allow_only(f"{spec}, which is sent only the options", ())
         if checkpoint.is_classifier and call == "reply":
-            raise BadInput(
-                f"{self.spec} is a classifier: it chooses among options, and this game needs written replies."
-            )
-        self.method = (
-            CHAT_TEMPLATE if call == "reply" else OPTION_SCORES if checkpoint.is_classifier else LOG_PROBABILITIES
+            raise BadInput(f"{spec} is a classifier: it chooses among options, and this game needs written replies.")
+        self.traits = Traits(
+            spec=spec,
+            fingerprint=checkpoint.revision,
+            evidence="fingerprint",
+            method=CHAT_TEMPLATE
+            if call == "reply"
+            else OPTION_SCORES
+            if checkpoint.is_classifier
+            else LOG_PROBABILITIES,
+            pricing=Prices(spec, options.prices),
+            advice=_ADVICE,
         )
-        self.takes_instructions = self.takes_history = self.method != OPTION_SCORES
-        self.pricing = Prices(self.spec, options.prices)
         self._model = f"{checkpoint.name}@{checkpoint.revision[:12]}"
         self._settings = {
             "source": checkpoint.source,
@@ -59,11 +65,11 @@ class CheckpointPlayer(Player):
         self._child = Child("The model")
         self._numbers = itertools.count()
 
-    async def open(self) -> None:
-        await super().open()
-        self.tell(f"Loading {self._model}.")
-        self.hardware = await self._child.start(self.spec, "arcadebench.players.hf.host", json.dumps(self._settings))
-        self.tell(f"It plays by {self.method}, on {self.hardware}.")
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
+        tell(f"Loading {self._model}.")
+        hardware = await self._child.start(self.traits.spec, "arcadebench.players.hf.host", json.dumps(self._settings))
+        tell(f"It plays by {self.traits.method}, on {hardware}.")
+        return Ready(hardware)
 
     async def close(self) -> None:
         await self._child.stop()
@@ -73,7 +79,7 @@ class CheckpointPlayer(Player):
             for request in requests:
                 await self._call(self._worded(request) | {"check_only": True})
         except Fatal as failure:
-            raise BadInput(f"{self.spec} cannot play this game. {failure}") from None
+            raise BadInput(f"{self.traits.spec} cannot play this game. {failure}") from None
 
     async def choose(self, question: Question) -> Answer:
         given = await self._call(self._worded(question))
@@ -93,7 +99,7 @@ class CheckpointPlayer(Player):
     def _worded(self, request: Request) -> dict[str, Any]:
         if isinstance(request, Prompt):
             return {"system": request.system, "prompt": request.prompt, "history": request.history}
-        if self.method == OPTION_SCORES:
+        if self.traits.method == OPTION_SCORES:
             return {"options": list(request.options.values())}
         return self._worded(as_prompt(request)) | {"options": list(map(as_reply, request.options))}
 

@@ -1,11 +1,14 @@
 """`openai:`, `anthropic:` and `google:`: hosted chat models."""
 
-from dataclasses import replace
+import dataclasses
+from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
-from arcadebench.contract.player import Answer, Failure, Transient
-from arcadebench.options import RunOptions
+from msgspec.structs import replace
+
+from arcadebench.contract.player import Answer, Failure, Ready, Transient
+from arcadebench.options import Named
 from arcadebench.players.api_base import ChatApi
 from arcadebench.players.forms import DEFAULT_MAX_TOKENS, Shaped
 from arcadebench.players.hosted.providers import PROVIDERS
@@ -18,28 +21,28 @@ _MOST_HOPS = 16
 
 
 class Hosted(ChatApi):
-    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
-        self._provider = provider = PROVIDERS[kind](kind, model, options.effort)
-        options.check_effort(f"{kind}:", provider.efforts)
+    def __init__(self, named: Named) -> None:
+        self._provider = provider = PROVIDERS[named.kind](named.kind, named.target, named.options.effort)
+        named.options.check_effort(f"{named.kind}:", provider.efforts)
         self.key_header, self.always_streams = provider.key_header, provider.always_streams
-        super().__init__(kind, model, options, provider.service)
-        self.caches_system = kind == "anthropic" or self.access.takes_cache_breakpoint(model)
+        super().__init__(named, provider.service)
+        self.traits = replace(self.traits, caches_system=self.traits.caches_system or named.kind == "anthropic")
 
     def base_of(self, given: Address) -> Address:
         suffix = self._provider.version_path
         return given.with_path(given.path.removesuffix(suffix)) if suffix else super().base_of(given)
 
-    async def open(self) -> None:
-        await super().open()
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
         self._takes_schema &= bool(self._provider.profile.get("supports_json_schema_output"))
         if self._provider.summarises() and dig(self._extra, "reasoning", "summary") is None:
             self.optional_parts = frozenset({"summary"})
+        return await super().open(tell, form)
 
     async def request(self, shaped: Shaped) -> tuple[Answer, Response]:
         provider = self._provider
-        shaped = replace(shaped, summary=shaped.summary and "summary" in self.optional_parts)
+        shaped = dataclasses.replace(shaped, summary=shaped.summary and "summary" in self.optional_parts)
         body = self.with_sampling(
-            _without_gaps(provider.body(shaped, cache=self.caches_system)), provider.sampling_fields
+            shaped, _without_gaps(provider.body(shaped, cache=self.traits.caches_system)), provider.sampling_fields
         )
         hops: list[Response] = []  # Gemini sends a long answer in several, each a request of its own
         try:

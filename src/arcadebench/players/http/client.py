@@ -3,7 +3,7 @@
 import asyncio
 import os
 import ssl
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
@@ -14,7 +14,7 @@ import msgspec
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from arcadebench.contract.player import OPEN_CALL, Failure, Fatal, OpenCall, Player, Transient
+from arcadebench.contract.player import OPEN_CALL, Failure, Fatal, OpenCall, Player, Ready, Transient
 from arcadebench.players.http.address import Address
 from arcadebench.players.http.errors import http_failure
 from arcadebench.players.http.network import CERTIFICATE_ADVICE, SocksConnector, SpareConnector, certificates, proxy_for
@@ -166,9 +166,9 @@ class HttpPlayer(Player):
 
     connection: Connection
 
-    async def open(self) -> None:
-        await super().open()
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
         self.connection.open()
+        return Ready()
 
     async def close(self) -> None:
         await self.connection.close()

@@ -7,15 +7,15 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from arcadebench.contract.player import Failure, Fatal, Player, Transient
+from arcadebench.contract.player import Failure, Fatal, Player, Ready, Traits, Transient
 from arcadebench.errors import BadInput, Refused
-from arcadebench.options import SAMPLING, RunOptions
+from arcadebench.options import Named
 from arcadebench.players.http.parsing import objects
 from arcadebench.players.pricing.prices import IMAGE_TOKENS, Prices
 from arcadebench.players.programs import supervisor
@@ -23,6 +23,7 @@ from arcadebench.util.files import MB
 from arcadebench.util.text import excerpt, redact
 
 MAX_OUTPUT_BYTES = 32 * MB
+MOST_OUTPUT_TOKENS = 128_000  # in one reply. Claude Code lowers a higher limit without a word
 _INQUIRY_WITHIN_S = 60
 _MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]*", re.ASCII)  # neither a flag nor anything that cmd.exe would obey
 # What it takes to start, to find a login and to reach the network. No key is among them.
@@ -52,17 +53,21 @@ class Output:
 
 class Program(Player):
     price_list: str
-    route = "CLI"
-    paid = True
 
-    def __init__(self, kind: str, model: str, options: RunOptions, *, name: str, package: str) -> None:
-        options.refuse(f"{kind}:, which uses the program's own login", "base_url", "api_key_env", "header")
-        options.refuse(f"{kind}:, which has no such setting", *SAMPLING)
+    def __init__(self, named: Named, *, name: str, package: str) -> None:
+        kind, model, options, call = named
         if not _MODEL_NAME.fullmatch(model):
             raise BadInput(f"'{excerpt(model, 80)}' is not the name of a model that {name} could run.")
-        self.spec = f"{kind}:{model}"
-        self.pricing = Prices(self.spec, options.prices, model, self.price_list)
-        self.image_tokens = IMAGE_TOKENS[self.price_list]
+        self.traits = Traits(
+            spec=f"{kind}:{model}",
+            route="CLI",
+            evidence="version",
+            adapted=call == "choose",
+            pricing=Prices(f"{kind}:{model}", options.prices, model, self.price_list),
+            paid=True,
+            max_tokens=options.max_tokens or MOST_OUTPUT_TOKENS,
+            image_tokens=IMAGE_TOKENS[self.price_list],
+        )
         path = shutil.which(name)
         if path is None and not options.estimating:
             raise BadInput(f"{name} is not on PATH. Install it with `npm install -g {package}`, and log in.")
@@ -73,13 +78,13 @@ class Program(Player):
         self._path = str(Path(path or name).absolute())
         self._running: dict[asyncio.Task[Output], asyncio.StreamWriter] = {}
 
-    async def open(self) -> None:
-        await super().open()
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
         if self.options.max_cost is None and (login := await self.billed_login()):
             raise Refused(
                 f"{self.name} is not logged in with a subscription ({excerpt(login, 200)}), so each request may be "
                 "billed. Log in with your subscription, or give --max-cost to pay up to that much."
             )
+        return Ready()
 
     async def billed_login(self) -> str | None:
         """What the program says of its login, unless that is a subscription or there is none."""

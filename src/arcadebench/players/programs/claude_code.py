@@ -5,18 +5,19 @@ import os
 import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from arcadebench.contract.player import Answer, Failure, Fatal, Filtered, Prompt, RateLimited, Stop, Transient
 from arcadebench.errors import BadInput
-from arcadebench.options import RunOptions
+from arcadebench.options import Named
 from arcadebench.players.http.credentials import optional_key
 from arcadebench.players.http.errors import is_filtered, usage_limit
 from arcadebench.players.http.parsing import amount_or_none, dig, model_or_none, objects, text_or_none, usage_or_none
 from arcadebench.players.pricing.prices import count_tokens
-from arcadebench.players.programs.base import Output, Program
+from arcadebench.players.programs.base import MOST_OUTPUT_TOKENS, Output, Program
 from arcadebench.util.text import excerpt
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
-MOST_OUTPUT_TOKENS = 128_000  # it lowers a higher limit without a word
 _LOGIN_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _NO_SETTINGS = ("--safe-mode", "--setting-sources", "")
 _ARGUMENTS = (
@@ -36,13 +37,15 @@ _SETTINGS = {
 
 class ClaudeCode(Program):
     price_list = "anthropic"
-    may_report_cost = caches_system = True
+    takes = "instructions", "effort", "max_tokens"
 
-    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
+    def __init__(self, named: Named) -> None:
+        kind, _, options, _ = named
         options.check_effort(f"{kind}:", EFFORTS)
         if (options.max_tokens or 0) > MOST_OUTPUT_TOKENS:
             raise BadInput(f"{kind}: takes a --max-tokens of at most {MOST_OUTPUT_TOKENS}.")
-        super().__init__(kind, model, options, name="claude", package="@anthropic-ai/claude-code")
+        super().__init__(named, name="claude", package="@anthropic-ai/claude-code")
+        self.traits = replace(self.traits, may_report_cost=True, caches_system=True)
         own = {
             _LOGIN_TOKEN: optional_key(_LOGIN_TOKEN),
             "CLAUDE_CONFIG_DIR": self.folder_variable("CLAUDE_CONFIG_DIR"),

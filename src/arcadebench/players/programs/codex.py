@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from arcadebench.contract.player import Answer, Failure, Fatal, Filtered, Prompt, RateLimited, Transient
+from arcadebench.contract.player import Answer, Failure, Fatal, Filtered, Prompt, RateLimited, Ready, Transient
 from arcadebench.errors import BadInput, Refused
-from arcadebench.options import RunOptions
+from arcadebench.options import Named
 from arcadebench.players.http.errors import is_filtered, usage_limit
 from arcadebench.players.http.parsing import dig, objects, text_or_none, usage_or_none
 from arcadebench.players.programs.base import Output, Program
@@ -53,11 +54,11 @@ _TRIED_A_TOOL = "codex_core::tools"  # a call to a tool that is not there shows 
 
 class Codex(Program):
     price_list = "openai"
+    takes = "instructions", "effort"
 
-    def __init__(self, kind: str, model: str, options: RunOptions) -> None:
-        options.refuse(f"{kind}:, which has no such setting", "max_tokens")
-        options.check_effort(f"{kind}:", EFFORTS)
-        super().__init__(kind, model, options, name="codex", package="@openai/codex")
+    def __init__(self, named: Named) -> None:
+        named.options.check_effort(f"{named.kind}:", EFFORTS)
+        super().__init__(named, name="codex", package="@openai/codex")
         if home := self.folder_variable("CODEX_HOME"):
             self.environment["CODEX_HOME"] = home
         for file in (Path(home or Path.home() / ".codex", name) for name in ("AGENTS.override.md", "AGENTS.md")):
@@ -68,8 +69,8 @@ class Codex(Program):
                 )
         self._catalogue = ""
 
-    async def open(self) -> None:
-        await super().open()
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
+        await super().open(tell, form)
         models = await self._known_models()
         entry = next((entry for entry in models if entry.get("slug") == self.model), None)
         if entry is None:
@@ -79,9 +80,10 @@ class Codex(Program):
                 f"Upgrade Codex, or name one of: {excerpt(names, 600)}."
             )
         levels = [level.get("effort") for level in objects(entry.get("supported_reasoning_levels"))]
-        self.options.check_effort(self.spec, [effort for effort in EFFORTS if effort in levels or not levels])
+        self.options.check_effort(self.traits.spec, [effort for effort in EFFORTS if effort in levels or not levels])
         self._takes_images = "image" in (entry.get("input_modalities") or ["image"])
         self._catalogue = json.dumps({"models": [entry | _NO_TOOLS]})
+        return Ready()
 
     async def billed_login(self) -> str | None:
         output = await self.inquire("login", "status")
@@ -100,7 +102,7 @@ class Codex(Program):
         effort = [f"model_reasoning_effort={self.options.effort}"] if self.options.effort else []
         settings = [part for setting in (*_SETTINGS, *effort) for part in ("-c", setting)]
         if prompt.images and not self._takes_images:  # Codex would leave them out
-            raise Fatal(f"{self.spec} refuses images, and this mode sends one with every request.")
+            raise Fatal(f"{self.traits.spec} refuses images, and this mode sends one with every request.")
         images = {f"image-{number}.png": image for number, image in enumerate(prompt.images, 1)}
         attached = [f"--image=../{name}" for name in images]  # without the = it takes the dash for an image too
         files: dict[str, str | bytes] = {"system.txt": prompt.system, "catalogue.json": self._catalogue, **images}

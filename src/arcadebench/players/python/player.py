@@ -8,7 +8,7 @@ import itertools
 import json
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
@@ -24,11 +24,13 @@ from arcadebench.contract.player import (
     Player,
     Prompt,
     Question,
+    Ready,
     Request,
+    Traits,
     Transient,
 )
 from arcadebench.errors import BadInput
-from arcadebench.options import MODEL_OPTIONS, RunOptions
+from arcadebench.options import Named
 from arcadebench.players.child.parent import Child
 from arcadebench.players.child.pipes import describe
 from arcadebench.players.http.parsing import MAX_ANSWER_BYTES, TOO_LARGE, parse_json, read_answer
@@ -39,6 +41,12 @@ from arcadebench.util.text import excerpt
 _MOST_STUCK = 2
 _GIVE_UP_S = 10.0  # on a call that may never return
 _LOOK_EVERY_S = 0.01
+_ADVICE = Advice(
+    choose='A function returns an option, like "up", or {"choice": "up"}.',
+    reply='A function returns TEXT or {"reply": TEXT}, with TEXT in the form that the prompt shows.',
+    only_reasoning='What a function returns as "reasoning" is never played. Return the answer itself too.',
+    cut_prompt="Give the model behind the function the whole request, and a context that holds it.",
+)
 Function = Callable[[dict[str, Any]], Any]
 
 
@@ -128,19 +136,11 @@ _ENCODER = json.JSONEncoder(default=_plain, skipkeys=True)
 class PythonPlayer(Player):
     """Gets the endpoint's request body, and returns the endpoint's answer or the bare choice or text."""
 
-    route = "local"
-    may_report_cost = True
-    advice = Advice(
-        choose='A function returns an option, like "up", or {"choice": "up"}.',
-        reply='A function returns TEXT or {"reply": TEXT}, with TEXT in the form that the prompt shows.',
-        only_reasoning='What a function returns as "reasoning" is never played. Return the answer itself too.',
-        cut_prompt="Give the model behind the function the whole request, and a context that holds it.",
-    )
+    takes = ("instructions",)
 
-    def __init__(self, spec: str, options: RunOptions) -> None:
-        options.refuse("a Python function", *MODEL_OPTIONS)
-        self.spec = spec
-        self.pricing = Prices(spec, options.prices)
+    def __init__(self, spec: str, named: Named, fingerprint: str | None = None) -> None:
+        pricing = Prices(spec, named.options.prices)
+        self.traits = Traits(spec=spec, fingerprint=fingerprint, pricing=pricing, may_report_cost=True, advice=_ADVICE)
         self.backlog = Backlog()
 
     async def call(self, request: Request, number: int) -> bytes:
@@ -168,16 +168,20 @@ class PythonPlayer(Player):
 class FunctionPlayer(PythonPlayer):
     """It stays in this process, since a notebook's function cannot move."""
 
-    def __init__(self, function: Function, options: RunOptions) -> None:
-        named = function if hasattr(function, "__qualname__") else type(function)
-        super().__init__(f"python:{named.__module__}:{named.__qualname__}", options)
+    def __init__(self, named: Named, function: Function) -> None:
+        if not callable(function):
+            raise BadInput(
+                f"A player is a function, or is written as on the command line: not a {type(function).__name__}."
+            )
+        own = function if hasattr(function, "__qualname__") else type(function)
+        super().__init__(f"python:{own.__module__}:{own.__qualname__}", named)
         self._function, self._threads = function, Threads()
         self._opened = ExitStack()
 
-    async def open(self) -> None:
-        await super().open()
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
         self._opened.callback(self._threads.close)
         self._opened.enter_context(following_tasks())
+        return Ready()
 
     async def close(self) -> None:
         self._opened.close()
@@ -202,21 +206,21 @@ class FunctionPlayer(PythonPlayer):
 class ChildPlayer(PythonPlayer):
     """`python:FILE.py:NAME` and `python:MODULE:NAME`. In a process of its own, it cannot stall the clock."""
 
-    def __init__(self, target: str, options: RunOptions) -> None:
-        self._source, _, self._name = target.rpartition(":")
+    def __init__(self, named: Named) -> None:
+        self._source, _, self._name = named.target.rpartition(":")
         if not self._source or not self._name:
-            raise BadInput(f"python:{target} names no function. Write python:FILE.py:NAME or python:MODULE:NAME.")
+            raise BadInput(f"python:{named.target} names no function. Write python:FILE.py:NAME or python:MODULE:NAME.")
         is_file = self._source.endswith(".py")
         file = Path(self._source if is_file else self._source.replace(".", "/") + ".py")
         if is_file and not file.is_file():
             raise BadInput(f"{file}: there is no such file.")
-        super().__init__(f"python:{file.as_posix() if is_file else self._source}:{self._name}", options)
-        self.fingerprint = hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else None
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else None
+        super().__init__(f"python:{file.as_posix() if is_file else self._source}:{self._name}", named, digest)
         self._child = Child("The function", self.backlog.returned)
 
-    async def open(self) -> None:
-        await super().open()
-        await self._child.start(self.spec, "arcadebench.players.python.host", self._source, self._name)
+    async def open(self, tell: Callable[[str], None], form: Mapping[str, str]) -> Ready:
+        await self._child.start(self.traits.spec, "arcadebench.players.python.host", self._source, self._name)
+        return Ready()
 
     async def close(self) -> None:
         await self._child.stop()

@@ -65,12 +65,12 @@ class MouseReferee(Referee[Track, MouseRecording]):
 
     @property
     def needs_sight_check(self) -> bool:
-        return self.context.mode.images and self.context.player.may_drop_images
+        return self.context.mode.images and self.context.player.traits.may_drop_images
 
     @property
     def usual_parallel(self) -> int:
         """A local server often has one slot, and its queue would count as seconds per reply."""
-        return self.context.parallel or (1 if self.context.player.route == "local" else 4)
+        return self.context.parallel or (1 if self.context.player.traits.route == "local" else 4)
 
     def practice_requests(self) -> Iterator[Prompt]:
         for seed in itertools.count():
