@@ -2,17 +2,22 @@
 
 import itertools
 import random
-from collections.abc import Iterator, Sequence
-from statistics import fmean
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from statistics import fmean, median
+from typing import Any, NamedTuple
 
-from arcadebench.games.micromouse.intervals import score_with_interval
-from arcadebench.games.micromouse.scoring import MouseScorer
+from arcadebench.games.micromouse.intervals import gap_with_interval, pace_with_interval, score_with_interval
 from arcadebench.games.snake.scoring import SnakeResult, SnakeScorer
-from arcadebench.util.sign_flip import sign_flip
-from arcadebench.util.stats import Difference
+from arcadebench.leaderboard.compare import chance, more_games, table_level
+from arcadebench.util.stats import RISK, Difference, paired_difference, unpaired_difference
 from arcadebench.util.text import count
 from benchmarks.figure import Figure
+
+LEAST_COVERAGE, MOST_FALSE_TABLES = 0.92, 0.06
+
+Trial = tuple[float, tuple[float, float] | None]  # the truth, and the interval that one run gave for it
+Study = Callable[[Any, random.Random], Trial]
 
 
 class Driver(NamedTuple):
@@ -21,16 +26,16 @@ class Driver(NamedTuple):
     rate: float
     pace: float
     spread: float
+    is_fickle: bool = False  # it has its own rate and pace on each maze, which every repeat of that maze shares
 
-    def on_a_maze(self, dice: random.Random, fickle: bool) -> "Driver":
-        """A fickle driver has its own rate and pace on each maze, which every repeat of that maze shares."""
-        if not fickle:
+    def on_a_maze(self, dice: random.Random) -> "Driver":
+        if not self.is_fickle:
             return self
         rate = dice.betavariate(self.rate, 1 - self.rate) if self.rate < 1 else 1.0
         return Driver(rate, dice.gauss(self.pace, self.pace * self.spread), self.spread / 2)
 
     def scores(self, repeats: int, dice: random.Random) -> list[float]:
-        rate, pace, spread = self
+        rate, pace, spread, _ = self
         return [max(1.0, dice.gauss(pace, pace * spread)) if dice.random() < rate else 0.0 for _ in range(repeats)]
 
     @property
@@ -38,105 +43,163 @@ class Driver(NamedTuple):
         return self.rate * self.pace
 
 
-DRIVERS = [Driver(*each) for each in itertools.product((0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 1.0), (40, 80), (0.1, 0.25))]
-CONTENDERS = [Driver(rate, 70, 0.12) for rate in (0.2, 0.5, 0.8, 0.95, 1.0)]
-RIVALS = list(itertools.combinations_with_replacement(CONTENDERS, 2))
+class Rivals(NamedTuple):
+    one: Driver
+    other: Driver
+    alike: float  # the share of mazes on which they have the same luck, as where a maze is hard for both
 
 
-def score_coverage(
-    tiers: int, mazes: int, repeats: int, trials: int, *, fickle: bool = False, is_whole: bool = False
-) -> list[float]:
-    """For each driver. The truth is its mean on these very mazes if they are the whole, or else on all like them."""
-    dice = random.Random(1)
-
-    def covers(driver: Driver) -> bool:
-        drawn = [[driver.on_a_maze(dice, fickle) for _ in range(mazes)] for _ in range(tiers)]
-        driven = [[maze.scores(repeats, dice) for maze in tier] for tier in drawn]
-        low, high = score_with_interval(driven, is_whole=is_whole)[1]
-        return low <= (fmean(maze.mean for tier in drawn for maze in tier) if is_whole else driver.mean) <= high
-
-    return [fmean(covers(driver) for _ in range(trials)) for driver in DRIVERS]
+RATES = [percent / 100 for percent in range(5, 101, 5)]
 
 
-def snake_coverage(repeats: int, trials: int) -> float:
+def drivers(repeats: int) -> list[Driver]:
+    fickle = (False, True) if repeats > 1 else (False,)
+    return list(itertools.starmap(Driver, itertools.product(RATES, (40, 80, 120), (0.03, 0.25), fickle)))
+
+
+def rivals(repeats: int) -> list[Rivals]:
+    """Every two rates. With repeats they are fickle, which is the case that repeats cannot average away."""
+    kinds = ((120, 0.03), (120, 0.03), 0.0), ((120, 0.25), (60, 0.1), 0.0), ((100, 0.1), (120, 0.1), 0.8)
+    return [
+        Rivals(Driver(rate, *one, repeats > 1), Driver(other_rate, *other, repeats > 1), alike)
+        for rate, other_rate in itertools.combinations_with_replacement(RATES, 2)
+        for one, other, alike in kinds
+    ]
+
+
+def score(driver: Driver, dice: random.Random, *, tiers: int, mazes: int, repeats: int) -> Trial:
+    """One tier is the daily mazes, whose truth is the mean on those very mazes. More tiers are samples of theirs."""
+    drawn = [[driver.on_a_maze(dice) for _ in range(mazes)] for _ in range(tiers)]
+    driven = [[maze.scores(repeats, dice) for maze in tier] for tier in drawn]
+    truth = fmean(maze.mean for maze in drawn[0]) if tiers == 1 else driver.mean
+    return truth, score_with_interval(driven, is_whole=tiers == 1)[1]
+
+
+def pace(driver: Driver, dice: random.Random, *, repeats: int) -> Trial:
+    return driver.pace, pace_with_interval([driver.on_a_maze(dice).scores(repeats, dice) for _ in range(6)])[1]
+
+
+def gap(pair: Rivals, dice: random.Random, *, mazes: int, repeats: int, paired: bool = True) -> Trial:
+    ones, others = [], []
+    for _ in range(mazes):
+        lucks = [dice, dice]
+        if paired and dice.random() < pair.alike:
+            lucks = [random.Random(seed) for seed in [dice.getrandbits(32)] * 2]
+        for scores, driver, luck in zip((ones, others), pair[:2], lucks, strict=True):
+            scores.append(driver.on_a_maze(luck).scores(repeats, luck))
+    return pair.one.mean - pair.other.mean, gap_with_interval(ones, others, paired=paired)[1]
+
+
+def _apples(own: float, repeats: int, dice: random.Random) -> list[int]:
+    return [round(own + dice.expovariate(1 / 15)) for _ in range(repeats)]
+
+
+def apples(_: None, dice: random.Random, *, repeats: int) -> Trial:
     """A player whose mean is 30 apples, with skewed scores, half of whose variance comes from the seed."""
-    dice = random.Random(1)
     rest = {"steps": 1, "end": "wall", "late": 0, "late_causes": {}, "latency_ms": 0, "holds": {}}
-
-    def covers() -> bool:
-        seeds = {seed: dice.expovariate(1 / 15) for seed in range(100)}
-        results = [
-            SnakeResult(board=str(seed), seed=seed, score=own + dice.expovariate(1 / 15), **rest)
-            for _ in range(repeats)
-            for seed, own in seeds.items()
-        ]
-        low, high = SnakeScorer().summarize(results)["mean_interval"]
-        return low <= 30 <= high
-
-    return fmean(covers() for _ in range(trials))
+    results = [
+        SnakeResult(board=str(seed), seed=seed, score=score, **rest)
+        for seed in range(100)
+        for score in _apples(dice.expovariate(1 / 15), repeats, dice)
+    ]
+    return 30, SnakeScorer().summarize(results)["mean_interval"]
 
 
-def _compared(
-    rivals: Sequence[Driver], mazes: int, repeats: int, dice: random.Random, *, paired: bool = True
-) -> Difference:
-    """With repeats, each driver is fickle in its own way, which is the case that repeats cannot average away."""
-    ones, others = (
-        [fmean(driver.on_a_maze(dice, repeats > 1).scores(repeats, dice)) for _ in range(mazes)] for driver in rivals
-    )
-    if not paired:
-        return MouseScorer().unpaired_difference(ones, others)
-    return sign_flip([one - other for one, other in zip(ones, others, strict=True)])
+def apples_gap(_: None, dice: random.Random, *, repeats: int) -> Trial:
+    """That player against one that eats half as many, on 20 seeds."""
+    seeds = [dice.expovariate(1 / 15) for _ in range(20)]
+    ones, others = ([share * fmean(_apples(own, repeats, dice)) for own in seeds] for share in (1, 0.5))
+    return 15, paired_difference(ones, others).interval
 
 
-def comparison_coverage(mazes: int, repeats: int, trials: int, *, paired: bool = True) -> list[float]:
+def worst_coverage(study: Study, players: Sequence[Any], screening: int, trials: int) -> tuple[float, float]:
+    """The worst player's coverage, and the median width of an interval.
+
+    The least of many noisy shares is too low by luck. So the players are screened, and the worst are measured anew.
+    """
+    dice, widths = random.Random(1), []
+
+    def covered(player: Any, trials: int) -> float:
+        found = [(truth, *ends) for truth, ends in (study(player, dice) for _ in range(trials)) if ends]
+        widths.extend(high - low for _, low, high in found)
+        return fmean([low <= truth <= high for truth, low, high in found] or [True])
+
+    suspects = sorted(players, key=partial(covered, trials=screening))[:8]
+    width = median(widths)
+    return min(covered(player, trials) for player in suspects), width
+
+
+def false_tables(
+    draw: Callable[[random.Random], list[float]], measure: Callable[..., Difference], trials: int
+) -> float:
+    """How often a table of 8 equal players has any verdict. `draw` gives one player's scores."""
     dice = random.Random(1)
 
-    def covers(one: Driver, other: Driver) -> bool:
-        low, high = _compared((one, other), mazes, repeats, dice, paired=paired).interval
-        return low <= one.mean - other.mean <= high
+    def errs() -> bool:
+        table = list(itertools.starmap(measure, itertools.combinations([draw(dice) for _ in range(8)], 2)))
+        return min(map(chance, table)) <= table_level(table)
 
-    return [fmean(covers(*rivals) for _ in range(trials)) for rivals in RIVALS]
+    return fmean(errs() for _ in range(trials))
 
 
-def false_alarms(mazes: int, repeats: int, trials: int) -> list[float]:
-    """For each driver, how often it is called different from its equal."""
+def settled_as_advised(leads: Sequence[float], trials: int) -> float:
+    """How often the games that `compare` advises settle it, if they go like those so far."""
     dice = random.Random(1)
-
-    def errs(driver: Driver) -> bool:
-        low, high = _compared((driver, driver), mazes, repeats, dice).interval
-        return not low <= 0 <= high
-
-    return [fmean(errs(driver) for _ in range(trials)) for driver in CONTENDERS]
+    more = more_games(paired_difference(leads, [0] * len(leads)), leads, len(leads), RISK)
+    longer = ([*leads, *dice.choices(leads, k=more)] for _ in range(trials))
+    return fmean(chance(paired_difference(each, [0] * len(each))) <= RISK for each in longer)
 
 
-def _studies(repeats: int) -> dict[str, list[float]]:
-    def scored(tiers: int, mazes: int, trials: int, *, is_whole: bool = False) -> list[float]:
-        return [
-            share
-            for fickle in ((False, True) if repeats > 1 else (False,))
-            for share in score_coverage(tiers, mazes, repeats, trials, fickle=fickle, is_whole=is_whole)
-        ]
+def snake_scores(seeds: int, dice: random.Random) -> list[float]:
+    return list(_apples(0, seeds, dice))
 
+
+def _mouse_unpaired(ones: list[float], others: list[float]) -> Difference:
+    return Difference(*gap_with_interval([[one] for one in ones], [[other] for other in others], paired=False))
+
+
+EQUALS = {
+    "Snake, 20 seeds": (partial(snake_scores, 20), paired_difference),
+    "Snake, 100 seeds": (partial(snake_scores, 100), paired_difference),
+    "Snake, 20 seeds, unpaired": (partial(snake_scores, 20), unpaired_difference),
+    "Micro Mouse, 14 mazes": (partial(Driver(0.7, 80, 0.15).scores, 14), paired_difference),
+    "Micro Mouse, 14 mazes, unpaired": (partial(Driver(0.5, 80, 0.03).scores, 14), _mouse_unpaired),
+}
+UNSETTLED = {
+    "0 won, 2 lost, 16 tied": [-3] * 2 + [0] * 16,
+    "5 won, 1 tied": [4] * 5 + [0],
+    "12 won, 8 lost": [*range(1, 13), *range(-8, 0)],
+}
+
+
+def studies(repeats: int) -> dict[str, tuple[Study, Sequence[Any], int, int]]:
+    """Each with its players, and the trials for screening them and for measuring the worst."""
+    alone, pairs = drivers(repeats), rivals(repeats)[:: 1 if repeats == 1 else 5]  # repeats are slow to simulate
+    scored, compared = partial(score, repeats=repeats), partial(gap, repeats=repeats)
     return {
-        "Score, 6 mazes": scored(1, 6, 1000, is_whole=True),
-        "Campaign, 2 mazes a tier": scored(4, 2, 500),
-        "Campaign, 40 mazes a tier": scored(4, 40, 100 if repeats > 1 else 500),
-        "Snake's apples, 100 seeds": [snake_coverage(repeats, 1000)],
-        **{f"`compare`, {mazes} mazes": comparison_coverage(mazes, repeats, 500) for mazes in (6, 14)},
-        "`compare`, 166 mazes, all pairs together": [fmean(comparison_coverage(166, repeats, 100))],
-        "`compare`, 14 mazes, unpaired": comparison_coverage(14, repeats, 500, paired=False),
+        "Score, 6 mazes": (partial(scored, tiers=1, mazes=6), alone, 300, 3000),
+        "Pace, 6 mazes": (partial(pace, repeats=repeats), alone, 200, 4000),
+        "Campaign, 2 mazes a tier": (partial(scored, tiers=4, mazes=2), alone, 200, 3000),
+        "Campaign, 40 mazes a tier": (partial(scored, tiers=4, mazes=40), alone, 100 // (1 + repeats), 600),
+        "`compare`, 6 mazes": (partial(compared, mazes=6), pairs, 150, 3000),
+        "`compare`, 14 mazes": (partial(compared, mazes=14), pairs, 100, 3000),
+        "`compare`, 14 mazes, unpaired": (partial(compared, mazes=14, paired=False), pairs, 100, 3000),
+        "`compare`, 166 mazes": (partial(compared, mazes=166), pairs[::17], 40, 400),
+        "Snake's apples, 100 seeds": (partial(apples, repeats=repeats), [None], 50, 2000),
+        "`compare`, 20 seeds": (partial(apples_gap, repeats=repeats), [None], 50, 2000),
     }
 
 
 def measure() -> Iterator[Figure]:
-    trials = 2000
-    noise = 2 * (0.05 * 0.95 / (trials * len(CONTENDERS))) ** 0.5
     for repeats in (1, 3, 10):
-        each = count(repeats, "repeat")
-        for what, shares in _studies(repeats).items():
-            span = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
-            yield Figure(f"Coverage of the 95% interval: {what}, {each}", span)
-        for mazes in (6, 14):
-            share = fmean(false_alarms(mazes, repeats, trials))
-            what = f"`compare` calls equal drivers different, {mazes} mazes, {each}"
-            yield Figure(what, f"{share:.1%}", f"at most 5%, give or take {noise:.1%}", share <= 0.05 + noise)
+        for what, study in studies(repeats).items():
+            share, width = worst_coverage(*study)
+            name = f"Worst coverage of the 95% interval: {what}, {count(repeats, 'repeat')}"
+            yield Figure(name, f"{share:.1%} ({width:.0f} wide)", f"{LEAST_COVERAGE:.0%}", share >= LEAST_COVERAGE)
+    for what, (draw, difference) in EQUALS.items():
+        share = false_tables(draw, difference, trials=1000)
+        name = f"Tables of 8 equal players with any verdict: {what}"
+        yield Figure(name, f"{share:.1%}", f"{MOST_FALSE_TABLES:.0%}", share <= MOST_FALSE_TABLES)
+    for what, leads in UNSETTLED.items():
+        share = settled_as_advised(leads, trials=1000)
+        yield Figure(f"Settled by the games that `compare` advises: {what}", f"{share:.0%}", "75%", share >= 0.75)

@@ -59,7 +59,7 @@ def test_pace_has_a_narrow_interval_where_the_score_allows_for_a_miss(succeed):
     mean = sum(scores) / 6
     half_width = 2.5706 * (sum((score - mean) ** 2 for score in scores) / 5 / 6) ** 0.5
     assert summary["pace_interval"] == pytest.approx([mean - half_width, mean + half_width], abs=1e-3)
-    assert summary["score_interval"][1] - summary["score"] > 5 * half_width
+    assert summary["score"] - summary["score_interval"][0] > 5 * half_width
 
 
 @pytest.mark.slow

@@ -20,12 +20,14 @@ RELEASED_V3 = Path(__file__).with_name("v3-6b29298")
 V1_MODEL = "scripted-1"
 RUNS = ["snake-run", "micromouse-run"]
 STORED = [folder / name for folder in (V1, V2, V3, RELEASED_V3) for name in read(folder / "runs.json")]
+# No run stores Micro Mouse's intervals. They are worked out when it is opened, and a release may do that better.
+ESTIMATES = {"score_interval", "score_bot_interval", "campaign_interval"}
 
 
 def holds(found, stored):
     """Later releases may add keys."""
     if isinstance(stored, dict):
-        return all(key in found and holds(found[key], part) for key, part in stored.items())
+        return all(key in found and (key in ESTIMATES or holds(found[key], part)) for key, part in stored.items())
     if isinstance(stored, list):
         return len(found) == len(stored) and all(map(holds, found, stored))
     return found == (pytest.approx(stored) if isinstance(stored, float) else stored)

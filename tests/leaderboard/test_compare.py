@@ -1,8 +1,8 @@
 import dataclasses
-import itertools
 import json
 import shutil
 import statistics
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -13,6 +13,8 @@ from arcadebench.games.snake.baselines import BASELINES
 from arcadebench.games.snake.engine import State, public_seed
 from arcadebench.games.snake.question import board_rows
 from arcadebench.leaderboard.compare import compare_runs
+from arcadebench.util.stats import holm_level, paired_difference
+from benchmarks import coverage
 from tests.mocks import crash, greedy, read, recordings
 from tests.simulated import Scripted, simulate
 
@@ -25,14 +27,13 @@ def test_a_paired_difference_over_the_boards_that_both_played(cli):
     flood, other = baseline(cli, "flood", "a", "--games", 14), baseline(cli, "greedy", "b", "--games", 20)
     gaps = [one["score"] - two["score"] for one, two in zip(flood["games"], other["games"], strict=False)]
     (pair,) = cli("compare", "b", "a", "--json").json["pairs"]
-    means = sorted(-statistics.fmean(some) for size in range(14) for some in itertools.combinations(gaps, size + 1))
-    tail = int(0.025 * 2**14)
+    margin = 2.1604 * statistics.stdev(gaps) / 14**0.5  # Student's point for 13 degrees
     assert (pair["games"], pair["better"], pair["difference"]) == (
         14,
         "baseline/flood",
         pytest.approx(-statistics.mean(gaps)),
     )
-    assert pair["interval"] == pytest.approx([means[tail - 1], means[-tail]])
+    assert pair["interval"] == pytest.approx([pair["difference"] - margin, pair["difference"] + margin], abs=1e-3)
     assert [pair["wins"], pair["ties"]] == [sum(gap < 0 for gap in gaps), gaps.count(0)]
     assert pair["wins"] + pair["losses"] + pair["ties"] == pair["boards"] == 14
     assert pair["largest"][0]["second"] - pair["largest"][0]["first"] == max(gaps)
@@ -52,16 +53,61 @@ def test_an_unsettled_pair_says_how_many_more_games_it_needs(cli):
     assert "same on every board" in cli("compare", "a", "a").out
 
 
-def test_fourteen_wins_of_fourteen_are_a_win_and_unseen_misses_are_a_caution(succeed):
+def with_scores(run, name, scores):
+    played = [
+        dataclasses.replace(each, result=msgspec.structs.replace(each.result, score=score))
+        for each, score in zip(run.played, scores, strict=False)
+    ]
+    return dataclasses.replace(run, name=name, played=played)
+
+
+def test_fourteen_wins_of_fourteen_are_a_win_and_the_text_says_why_the_interval_holds_zero(succeed):
     for name in ("bot", "pilot"):
         succeed("run", "micromouse", f"baseline/{name}", "--out", name)
     (pair,) = succeed("compare", "bot", "pilot", "--json").json["pairs"]
     assert (pair["wins"], pair["better"], pair["p_value"], pair["cautions"]) == (14, "baseline/bot", 2 / 2**14, [])
     assert "Of 14 boards it won 14, lost 0 and tied 0 (p < 0.001)" in succeed("compare", "bot", "pilot").out
     run = arcadebench.load("bot")
-    model = dataclasses.replace(run, name="M", identity=msgspec.structs.replace(run.identity, player="chat:m"))
-    (pair,) = compare_runs([model, arcadebench.load("pilot")])
-    assert pair.better == "M" and pair.cautions[0].startswith("M missed no dock in 14 mazes, yet may miss up to 19%")
+    (pair,) = compare_runs([run, with_scores(run, "Close", [97] * 14)])
+    assert pair.better == "baseline/bot" and pair.interval[0] < 0 and "still holds zero, since" in pair.verdict
+    (pair,) = compare_runs([run, with_scores(run, "Mixed", [90, 109] * 7)])
+    assert pair.more_games > 166 and "public boards are too few" in pair.verdict
+
+
+@pytest.fixture
+def scoring(cli):
+    """Makes a Snake run with given scores."""
+    baseline(cli, "random", "run", "--games", 18)
+    return partial(with_scores, arcadebench.load("run"))
+
+
+def test_a_pair_that_is_settled_alone_may_not_be_among_many_and_the_text_says_why(scoring):
+    runs = [scoring(name, [score] * 6) for name, score in zip("ABC", (9, 8, 7), strict=True)]
+    assert next(compare_runs(runs[:2])).verdict == "A is better."
+    for pair in compare_runs(runs):
+        assert pair.better is None and pair.interval[0] > 0 and "among this many pairs" in pair.verdict
+    (pair,) = compare_runs([scoring("A", [9] * 5 + [8]), runs[1]])
+    assert pair.better is None and pair.interval[0] > 0 and "these wins and losses can still be luck" in pair.verdict
+
+
+def test_holms_level_rises_with_each_pair_that_passes():
+    assert holm_level([0.04, 0.001, 0.03]) == 0.025
+    assert holm_level([0.04, 0.001, 0.02]) == holm_level([]) == 0.05
+    assert holm_level([0.02] * 3) == 0.05 / 3
+
+
+def test_a_table_of_eight_equal_players_seldom_has_any_verdict():
+    assert 0 < coverage.false_tables(partial(coverage.snake_scores, 16), paired_difference, trials=150) <= 0.06
+
+
+def test_two_losses_and_sixteen_ties_need_enough_games_for_four_more_losses(scoring):
+    (pair,) = compare_runs([scoring("A", [2] * 2 + [5] * 16), scoring("B", [5] * 18)])
+    assert (pair.wins, pair.losses, pair.ties, pair.more_games) == (0, 2, 16, 53)
+
+
+@pytest.mark.parametrize("leads", coverage.UNSETTLED.values())
+def test_the_games_that_are_advised_usually_settle_it(leads):
+    assert coverage.settled_as_advised(leads, trials=200) > 0.75
 
 
 def test_a_folder_is_compared_within_each_game_and_suite(cli, here):
@@ -135,9 +181,9 @@ def test_memorising_the_public_games_shows_as_a_gap_and_flood_shows_none(cli):
 def test_many_runs_get_one_table_and_progress(succeed, monkeypatch):
     monkeypatch.setattr("arcadebench.util.terminal._PROGRESS_EVERY_S", 0)
     for name, player in zip("ABCDEF", ["random"] * 4 + ["greedy"] * 2, strict=True):
-        succeed("run", "snake", f"baseline/{player}", "--games", 6, "--name", name)
+        succeed("run", "snake", f"baseline/{player}", "--games", 10, "--name", name)
     printed = succeed("compare")
     rows = [line.split() for line in printed.out.splitlines() if line.strip()[:1].isdigit()]
     assert [row[-3:] for row in rows[::2]] == [["3-6", "2", "-"], ["-", "4-6", "1-2"], ["3-4,", "6", "1-2"]]
-    assert "36 games" in printed.err and "15 of 15 pairs" in printed.err
+    assert "60 games" in printed.err and "15 of 15 pairs" in printed.err
     assert len(succeed("compare", "--json").json["pairs"]) == 15

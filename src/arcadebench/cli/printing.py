@@ -111,7 +111,7 @@ def print_comparisons(runs: Sequence[Run], pairs: Sequence[Comparison]) -> None:
         for pair in pairs:
             _print_comparison(pair, runs[0].scorer.unit, in_full=len(pairs) <= _MOST_PAIRS_IN_FULL)
     if len(pairs) > 1:
-        say(f"\nEach of these {len(pairs)} verdicts has its own 5% risk of calling equal players different.")
+        say(f"\nThese {len(pairs)} verdicts together have a 5% risk of calling any equal players different.")
     say()
 
 
@@ -120,7 +120,7 @@ def _print_comparison(pair: Comparison, unit: str, *, in_full: bool) -> None:
     over = f"{count(pair.games, 'game')} {'that both played' if pair.paired else 'each, unpaired'}"
     say_wrapped(f"\n{excerpt(pair.first)} minus {excerpt(pair.second)}")
     say_wrapped(f"{pair.difference:+.2f} {unit}{bounds}, over {over}.")
-    if pair.p_value is not None:
+    if pair.paired and pair.p_value is not None:
         chance = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
         say(f"Of {count(pair.boards, 'board')} it won {pair.wins}, lost {pair.losses} and tied {pair.ties} ({chance}).")
     for line in (pair.verdict, *(f"Note: {caution}" for caution in pair.cautions)):

@@ -81,17 +81,10 @@ class Scorer(Generic[S]):
         """The ranks of rows that are already sorted."""
         return stats.tied_ranks(summaries, lambda first, other: self.merit(first) == self.merit(other))
 
-    def difference(self, first: Sequence[S], second: Sequence[S], *, paired: bool) -> stats.Difference | None:
-        """First minus second, for a game with a measure of its own. Paired results are of the same boards, in order."""
-        return None
-
-    def unpaired_difference(self, first: Sequence[float], second: Sequence[float]) -> stats.Difference:
-        """First minus second, from the scores of two different sets of boards."""
-        return stats.unpaired_difference(first, second)
-
-    def caution(self, results: Sequence[S]) -> str | None:
-        """What a comparison cannot see in these games of a model's. It follows the model's name in a sentence."""
-        return None
+    def difference(self, first: Sequence[S], second: Sequence[S], *, paired: bool) -> stats.Difference:
+        """First minus second. Paired results are of the same boards, in order."""
+        measure = stats.paired_difference if paired else stats.unpaired_difference
+        return measure(board_scores(first), board_scores(second))
 
 
 def counted_holds(games: Iterable[Mapping[str, int]]) -> int:

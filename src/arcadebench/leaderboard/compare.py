@@ -5,7 +5,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import mode
+from statistics import NormalDist, mode
+from typing import NamedTuple
 
 from arcadebench.contract.records import Result, board_scores, by_board
 from arcadebench.contract.tables import Summary, Table
@@ -14,11 +15,13 @@ from arcadebench.leaderboard.modes import across_modes
 from arcadebench.store.discovery import distinct_runs
 from arcadebench.store.recordings import sha256
 from arcadebench.store.run import Run
-from arcadebench.util.stats import Difference
+from arcadebench.util.stats import RISK, Z_95, Difference, holm_level
 from arcadebench.util.text import count, excerpt
 
 _MOST_LISTED = 5
 _HOPELESS_GAMES = 10_000
+_POWER = 0.8  # the chance that the games which are advised settle a real gap
+_NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,9 @@ class Comparison:
     boards: int
     games: int  # that both played, or if unpaired the fewer of the two
     difference: float
-    interval: tuple[float, float] | None  # 95%
-    p_value: float | None  # this and the next three are None if unpaired
-    wins: int | None  # boards on which the first scored more
+    interval: tuple[float, float] | None  # 95%, of this pair alone
+    p_value: float | None  # of this pair alone
+    wins: int | None  # boards on which the first scored more; this and the next two are None if unpaired
     losses: int | None
     ties: int | None
     better: str | None
@@ -52,6 +55,15 @@ class Comparison:
     cautions: list[str] = field(default_factory=list)
     differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # the settings in which they differ
     across_modes: list[Summary] = field(default_factory=list)  # if their modes have different leaderboards
+
+
+class _Match(NamedTuple):
+    """The games by which two runs are compared."""
+
+    ones: list[Result]
+    others: list[Result]
+    gaps: list[Gap]  # none if they are unpaired
+    measured: Difference
 
 
 def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
@@ -80,7 +92,7 @@ def groups_across_modes(runs: Sequence[Run]) -> list[list[Run]]:
 
 
 def compare_runs(runs: Sequence[Run], *, only_apart: bool = False) -> Iterator[Comparison]:
-    """Every pair, or only those whose leaderboards are apart."""
+    """Every pair, or only those whose leaderboards are apart. All their verdicts together run one 5% risk."""
     if len(runs) < 2:
         raise BadInput("Name two runs or more to compare.")
     for run in runs:
@@ -88,10 +100,32 @@ def compare_runs(runs: Sequence[Run], *, only_apart: bool = False) -> Iterator[C
             raise BadInput(f"{run.path}: has no finished game to compare.")
         if (run.game, run.identity.rules_version) != (runs[0].game, runs[0].identity.rules_version):
             raise BadInput(f"{run.path} and {runs[0].path} are of different games, or versions of the rules.")
-    named = zip(runs, distinct_names(runs), strict=True)
-    for (first, one), (second, other) in itertools.combinations(named, 2):
-        if not (only_apart and first.mode.family == second.mode.family):
-            yield _compare(first, second, names=(one, other))
+    pairs = [
+        (first, second, (one, other), _match(first, second))
+        for (first, one), (second, other) in itertools.combinations(zip(runs, distinct_names(runs), strict=True), 2)
+        if not (only_apart and first.mode.family == second.mode.family)
+    ]
+    level = table_level([match.measured for *_, match in pairs])
+    return (_compare(*pair, level) for pair in pairs)
+
+
+def table_level(table: Sequence[Difference]) -> float:
+    """The chance at or under which a pair of this table has a winner. One with too few boards takes no share."""
+    return holm_level([chance(measured) for measured in table if measured.interval])
+
+
+def chance(measured: Difference) -> float:
+    """That equal players would differ this much."""
+    if measured.interval is None:
+        return 1.0
+    return 2 * _NORMAL.cdf(-_errors_from_zero(measured)) if measured.p_value is None else measured.p_value
+
+
+def _errors_from_zero(measured: Difference) -> float:
+    if not (measured.interval and measured.mean):
+        return 0.0
+    towards_zero = measured.mean - measured.interval[measured.mean < 0]
+    return Z_95 * measured.mean / towards_zero if towards_zero else math.inf
 
 
 def standings(runs: Sequence[Run], pairs: Sequence[Comparison]) -> Table:
@@ -159,28 +193,24 @@ def _differences(first: Run, second: Run) -> dict[str, tuple[str, str]]:
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1] and not has_reference}
 
 
-def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
-    from arcadebench.util.sign_flip import sign_flip  # numpy, which commands that only print do not need
-
+def _match(first: Run, second: Run) -> _Match:
     ones, others = _on_shared_boards(first, second)
-    paired = bool(ones)
-    if not paired:
+    gaps = [Gap(*scores) for scores in zip(by_board(ones), board_scores(ones), board_scores(others), strict=True)]
+    if not gaps:
         ones, others = _on_like_boards(first, second)
-    ours, theirs = board_scores(ones), board_scores(others)
-    gaps = [Gap(*scores) for scores in zip(by_board(ones), ours, theirs, strict=True)] if paired else []
-    leads = [gap.first - gap.second for gap in gaps]
-    measured = first.scorer.difference(ones, others, paired=paired)
-    measured = measured or (sign_flip(leads) if paired else first.scorer.unpaired_difference(ours, theirs))
-    boards, games = min(len(ours), len(theirs)), min(len(ones), len(others))
-    is_settled = measured.interval is not None and not measured.interval[0] <= 0 <= measured.interval[1]
-    more_games = None if is_settled else _more_games(measured, games)
-    better = names[measured.mean < 0] if is_settled else None
+    return _Match(ones, others, gaps, first.scorer.difference(ones, others, paired=bool(gaps)))
+
+
+def _compare(first: Run, second: Run, names: tuple[str, str], match: _Match, level: float) -> Comparison:
+    ones, others, gaps, measured = match
+    paired, leads = bool(gaps), [gap.first - gap.second for gap in gaps]
+    boards, games = min(len(by_board(ones)), len(by_board(others))), min(len(ones), len(others))
+    better = names[measured.mean < 0] if chance(measured) <= level else None
+    more = None if better else more_games(measured, leads, games, level)
     widest = sorted((gap for gap in gaps if gap.first != gap.second), key=lambda gap: -abs(gap.first - gap.second))
-    unseen = [
-        f"{name} {caution}"
-        for run, name, results in zip((first, second), names, (ones, others), strict=True)
-        if paired and measured.interval and not run.identity.reference and (caution := run.scorer.caution(results))
-    ]
+    # The fixed order may end before the games that are advised do.
+    room = first.game.public_games if "public" in (first.identity.suite.kind, second.identity.suite.kind) else None
+    is_in_reach = more is None or room is None or (games + more) * boards / games <= room
     is_one_model = first.name == second.name or first.mode.family != second.mode.family
     shows_a_loss = is_one_model and _added(first) == _added(second)
     return Comparison(
@@ -198,10 +228,12 @@ def _compare(first: Run, second: Run, names: tuple[str, str]) -> Comparison:
         losses=sum(lead < 0 for lead in leads) if paired else None,
         ties=leads.count(0) if paired else None,
         better=better,
-        verdict=_verdict(measured, better, more_games, is_same=paired and not widest),
-        more_games=more_games,
+        verdict="No difference: they scored the same on every board."
+        if paired and measured.interval and not widest
+        else _verdict(measured, better, more, is_in_reach=is_in_reach),
+        more_games=more,
         largest=widest[:_MOST_LISTED],
-        cautions=[*_cautions(first, second, paired=paired), *unseen],
+        cautions=_cautions(first, second, paired=paired),
         differences=_differences(first, second),
         across_modes=[
             {"name": first.name if first.name == second.name else " and ".join(names), **row}
@@ -238,26 +270,37 @@ def _on_like_boards(first: Run, second: Run) -> tuple[list[Result], list[Result]
     return ones, others
 
 
-def _more_games(measured: Difference, games: int) -> int | None:
-    """How many more games would settle it, given that an interval narrows with the square root of their number."""
+def more_games(measured: Difference, leads: Sequence[float], games: int, level: float) -> int | None:
+    """How many more games would probably settle it. Evidence grows with the square root of their number."""
     if measured.interval is None or abs(measured.mean) < 1e-9:
         return None
-    towards_zero = measured.mean - measured.interval[measured.mean < 0]
-    more = max(1, math.ceil(games * (towards_zero / measured.mean) ** 2) - games)
+    # To the sign-flip test a tie is no evidence, and a win is only so much, however narrow the interval.
+    is_flipped = sum(leads) and measured.p_value is not None
+    evidence = abs(sum(leads)) / math.hypot(*leads) if is_flipped else _errors_from_zero(measured)
+    needed = _NORMAL.inv_cdf(1 - level / 2) + _NORMAL.inv_cdf(_POWER)
+    more = max(1, math.ceil(games * (needed / evidence) ** 2) - games)
     return int(float(f"{more:.2g}"))
 
 
-def _verdict(measured: Difference, better: str | None, more_games: int | None, *, is_same: bool) -> str:
+def _verdict(measured: Difference, better: str | None, more: int | None, *, is_in_reach: bool) -> str:
+    """It says why, wherever the interval alone would suggest another verdict."""
     if measured.interval is None:
         return "Too few games to tell."
+    holds_zero = measured.interval[0] <= 0 <= measured.interval[1]
     if better:
-        return f"{better} is better."
-    if is_same:
-        return "No difference: they scored the same on every board."
-    if more_games is None or more_games > _HOPELESS_GAMES:
-        return "No clear difference, and any there is would take thousands of games to find."
-    more = count(more_games, "more game")
-    return f"No clear difference. If this gap is real, about {more} each, on new boards, would settle it."
+        why = " The interval still holds zero, since it allows for rare large gaps that these boards cannot rule out."
+        return f"{better} is better." + why * holds_zero
+    if holds_zero:
+        why = ""
+    elif chance(measured) <= RISK:
+        why = " The interval leaves out zero, but among this many pairs such a gap can be luck."
+    else:
+        why = " The interval leaves out zero, but these wins and losses can still be luck."
+    if more is None or more > _HOPELESS_GAMES:
+        return f"No clear difference, and any there is would take thousands of games to find.{why}"
+    advice = f"If this gap is real, about {count(more, 'more game')} each, on new boards, would probably settle it."
+    beyond = "" if is_in_reach else " The public boards are too few for that, but --suite draws any number."
+    return f"No clear difference.{why} {advice}{beyond}"
 
 
 def _cautions(first: Run, second: Run, *, paired: bool) -> list[str]:

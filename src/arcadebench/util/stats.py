@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,13 +11,15 @@ from typing import TypeVar
 
 T = TypeVar("T")
 Z_95 = 1.96
+RISK = 0.05  # of calling equal players different
+FEWEST_TO_COMPARE = 6  # boards: with fewer, even winning them all is within luck
 
 
 @dataclass(frozen=True)
 class Difference:
     mean: float
     interval: tuple[float, float] | None  # 95%; None where there are too few boards for one
-    p_value: float | None = None  # two-sided, of a paired difference
+    p_value: float | None = None  # two-sided; where it is None, the interval decides
 
 
 def round_half_up(value: float) -> int:
@@ -42,20 +45,41 @@ def tied_ranks(rows: Sequence[T], ties: Callable[[T, T], bool]) -> list[str]:
     return [f"{'=' if sizes[leader] > 1 else ''}{leader + 1}" for leader in leaders]
 
 
+def t_chance(t: float, degrees: int) -> float:
+    """The chance that Student's t lies further from zero than this, by its finite series for whole degrees."""
+    angle = math.atan(abs(t) / math.sqrt(degrees))
+    within, term = (2 * angle / math.pi, math.sin(2 * angle) / math.pi) if degrees % 2 else (0.0, math.sin(angle))
+    for power in range(degrees % 2, degrees - 1, 2):
+        within += term
+        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
+    return max(0.0, 1 - within)
+
+
 @cache
 def t_95(degrees: int) -> float:
-    """Student's two-sided 95% point. With t = sqrt(degrees) x tan(angle), the density is cos(angle)^(degrees - 1)."""
-    scale = 2 * math.exp(math.lgamma((degrees + 1) / 2) - math.lgamma(degrees / 2)) / math.sqrt(math.pi)
-    width = 1e-4 / math.sqrt(degrees)
-    angle = mass = 0.0
-    while mass + (piece := scale * math.cos(angle + width / 2) ** (degrees - 1) * width) < 0.95:
-        mass += piece
-        angle += width
-    return math.sqrt(degrees) * math.tan(angle + width * (0.95 - mass) / piece)
+    """Student's two-sided 95% point, to six decimals. The greatest, at one degree, is under 13."""
+    return bisect(range(13 * 10**6), False, key=lambda millionths: t_chance(millionths / 1e6, degrees) < 0.05) / 1e6
+
+
+def student_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """The 95% interval of their mean."""
+    if (error := standard_error(values)) is None:
+        return None
+    middle, half_width = statistics.fmean(values), t_95(len(values) - 1) * error
+    return middle - half_width, middle + half_width
+
+
+def paired_difference(first: Sequence[float], second: Sequence[float]) -> Difference:
+    """Student's interval, and the sign-flip test."""
+    from arcadebench.util.sign_flip import sign_flip  # numpy, which commands that only print do not need
+
+    leads = [one - other for one, other in zip(first, second, strict=True)]
+    interval = student_interval(leads) if len(leads) >= FEWEST_TO_COMPARE else None
+    return Difference(statistics.fmean(leads), interval, sign_flip(leads))
 
 
 def unpaired_difference(first: Sequence[float], second: Sequence[float]) -> Difference:
-    """Welch's interval."""
+    """Welch's interval and test."""
     gap = statistics.fmean(first) - statistics.fmean(second)
     if min(len(first), len(second)) < 2:
         return Difference(gap, None)
@@ -63,9 +87,19 @@ def unpaired_difference(first: Sequence[float], second: Sequence[float]) -> Diff
     variance = sum(share for share, _ in shares)
     if variance == 0:
         return Difference(gap, (gap, gap))
-    degrees = variance**2 / sum(share**2 / freedom for share, freedom in shares)
-    half_width = t_95(max(1, int(degrees))) * math.sqrt(variance)
-    return Difference(gap, (gap - half_width, gap + half_width))
+    degrees = max(1, int(variance**2 / sum(share**2 / freedom for share, freedom in shares)))
+    half_width = t_95(degrees) * math.sqrt(variance)
+    return Difference(gap, (gap - half_width, gap + half_width), t_chance(gap / math.sqrt(variance), degrees))
+
+
+def holm_level(p_values: Sequence[float]) -> float:
+    """The p-value at or under which a test counts, for all of them together to run one `RISK` (Holm's method)."""
+    level = RISK
+    for passed, p_value in enumerate(sorted(p_values)):
+        level = RISK / (len(p_values) - passed)
+        if p_value > level:
+            break
+    return level
 
 
 def pareto_frontier(points: Sequence[tuple[float, float]]) -> list[bool]:

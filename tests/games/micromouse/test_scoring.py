@@ -4,45 +4,59 @@ import statistics
 
 import pytest
 
-from arcadebench.games.micromouse.intervals import score_with_interval
+from arcadebench.games.micromouse.intervals import gap_with_interval
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.medians import Median, People
 from arcadebench.games.micromouse.scoring import MouseResult, MouseScorer
-from arcadebench.util.sign_flip import sign_flip
-from benchmarks.coverage import comparison_coverage, false_alarms, score_coverage, snake_coverage
+from benchmarks.coverage import LEAST_COVERAGE, Driver, Rivals, studies, worst_coverage
 
 
 @pytest.mark.parametrize(
-    ("scores", "published"),
+    ("study", "player"),
     [
-        ((86, 77, 79, 85), (82, 59, 104)),
-        ((77, 85, 71, 88), (80, 58, 102)),
-        ((49, 64, 64, 45), (55, 40, 71)),
-        ((69, 65, 44, 73), (63, 45, 80)),
-        ((0, 0, 0, 0), (0, 0, 14)),
+        ("Score, 6 mazes", Driver(0.15, 100, 0.1)),
+        ("Score, 6 mazes", Driver(0.35, 120, 0.03)),
+        ("Score, 6 mazes", Driver(0.7, 120, 0.03)),
+        ("Pace, 6 mazes", Driver(0.7, 120, 0.25)),
+        ("Campaign, 2 mazes a tier", Driver(0.15, 120, 0.03)),
+        ("Campaign, 2 mazes a tier", Driver(0.9, 120, 0.03)),
+        ("`compare`, 6 mazes", Rivals(Driver(0.05, 120, 0.03), Driver(0.95, 120, 0.03), 0)),
+        ("`compare`, 14 mazes", Rivals(Driver(0.9, 100, 0.03), Driver(1, 100, 0.03), 0.8)),
+        ("`compare`, 14 mazes, unpaired", Rivals(Driver(0.1, 120, 0.03), Driver(1, 40, 0.03), 0)),
     ],
 )
-def test_the_published_intervals(scores, published):
-    campaign, (low, high) = score_with_interval([[[score]] for score in scores])
-    assert [round(campaign), round(low), round(high)] == pytest.approx(published, abs=1)
+def test_the_intervals_hold_the_truth_where_docks_or_misses_often_do_not_show(study, player):
+    assert worst_coverage(studies(1)[study][0], [player], screening=1, trials=400)[0] >= LEAST_COVERAGE
 
 
-def test_the_intervals_cover_the_truth():
-    assert min(score_coverage(tiers=4, mazes=2, repeats=1, trials=150)) > 0.8
-    assert min(comparison_coverage(6, repeats=1, trials=100, paired=False)) > 0.88
+@pytest.mark.parametrize("study", ["Score, 6 mazes", "Campaign, 2 mazes a tier"])
+def test_with_repeats_they_still_hold_it_where_mazes_differ(study):
+    fickle = Driver(0.6, 120, 0.25, is_fickle=True)
+    assert worst_coverage(studies(3)[study][0], [fickle], screening=1, trials=300)[0] >= LEAST_COVERAGE
 
 
-@pytest.mark.slow
-def test_with_repeats_they_still_cover_it_where_mazes_differ():
-    assert min(score_coverage(tiers=4, mazes=2, repeats=5, trials=40, fickle=True)) > 0.8
-    assert min(score_coverage(tiers=1, mazes=6, repeats=3, trials=60, fickle=True, is_whole=True)) > 0.8
-    assert snake_coverage(repeats=3, trials=100) > 0.88
+def test_a_steady_driver_may_be_worse_than_it_looks_but_hardly_better():
+    paces = [93, 99, 95, 97, 94, 98, 96]
+    steady = [result(track, track.bot_time_s * 100 / pace) for track, pace in zip(load_set(), paces * 2, strict=False)]
+    summary = MouseScorer().summarize(steady)
+    assert summary["score_interval"][1] == pytest.approx(summary["pace_interval"][1])
+    for low, high in (summary["score_interval"], summary["campaign_interval"]):
+        assert 50 < low < 65 and 96 < high < 99
 
 
-@pytest.mark.parametrize("repeats", [1, 3])
-def test_equal_drivers_are_seldom_called_different(repeats):
-    # Over 1,000 trials, a true 5% shows as under 6.4% in 39 seeds of 40.
-    assert 0.01 < statistics.fmean(false_alarms(10, repeats, trials=200)) < 0.064
+def test_a_driver_that_never_docked_is_allowed_a_quick_pace_against_people_too():
+    daily = [track for track in load_set() if track.tier == "daily"]
+    slow = {track.id: Median(2 * track.bot_time_s, 20, 20, []) for track in daily}
+    scorer = MouseScorer(People(frozen=datetime.date(2026, 1, 1), mazes=slow))
+    summary = scorer.summarize([result(track, None) for track in daily])
+    assert summary["score_bot_interval"] == pytest.approx((0, 53), abs=0.5)
+    assert summary["score_people_interval"] == pytest.approx((0, 106), abs=0.5)
+
+
+def test_pairing_narrows_the_gap_of_drivers_that_miss_the_same_mazes():
+    ones, others = ([[pace * (maze % 2)] for maze in range(166)] for pace in (80, 70))
+    paired, unpaired = (gap_with_interval(ones, others, paired=paired)[1] for paired in (True, False))
+    assert unpaired[0] < 0 < paired[0] < 5 < paired[1] < unpaired[1]
 
 
 def test_repeats_narrow_only_the_interval_of_the_six_daily_mazes():
@@ -61,9 +75,11 @@ def test_a_mazes_score_is_the_mean_of_its_repeats():
     assert MouseScorer().summarize(runs)["score"] == pytest.approx((50 + 100) / 2)
 
 
-def test_five_mazes_are_too_few_to_compare():
-    assert sign_flip([80] * 5).interval is None
-    assert MouseScorer().unpaired_difference([90] * 5, [10] * 5).interval is None
+@pytest.mark.parametrize("paired", [True, False])
+def test_five_mazes_are_too_few_to_compare(paired):
+    quick, slow = ([result(track, track.bot_time_s * times) for track in load_set()[:6]] for times in (1, 9))
+    assert MouseScorer().difference(quick[:5], slow[:5], paired=paired).interval is None
+    assert MouseScorer().difference(quick, slow, paired=paired).interval[0] > 0
 
 
 def result(track, time_s):

@@ -8,12 +8,14 @@ from itertools import combinations
 from pathlib import Path
 from typing import Self
 
+from msgspec import structs
+
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.records import Result, board_scores, by_board
+from arcadebench.contract.records import Result, by_board
 from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
 from arcadebench.games.holds import held_too_often
-from arcadebench.games.micromouse.intervals import Tier, likely_pace, pace_with_interval, score_with_interval
+from arcadebench.games.micromouse.intervals import Tier, gap_with_interval, pace_with_interval, score_with_interval
 from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, CUSTOM, DAILY, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.medians import People, read_people
@@ -30,7 +32,6 @@ COUNTS = {  # of a result, each with its meaning unless its name says it
     "skipped": "Lines of a reply that were no segment, and drove nothing.",
     "unreadable": "",
 }
-FEWEST_TO_COMPARE = 6
 _TO_SPLIT = "To split what is lost to sight and time, add a run from screenshots in paused time: --view pixels."
 
 
@@ -173,7 +174,7 @@ class MouseScorer(Scorer[MouseResult]):
     def notes(self) -> Sequence[str]:
         return (
             self.yardstick,
-            "The score's interval allows for a missed dock, so it is wide. Pace is the score on the daily mazes that "
+            "The score's interval allows for misses that did not show. Pace is the score on the daily mazes that "
             "were reached, and can tell strong drivers apart.",
             "Campaign is the mean of the four campaign tiers, against the bot. Brackets hold 95% intervals.",
             "Unreadable is the share of replies in which no segment could be read.",
@@ -235,27 +236,15 @@ class MouseScorer(Scorer[MouseResult]):
     def merit(self, summary: Summary) -> tuple[float, ...]:
         return tuple(-1 if summary[key] is None else summary[key] for key in ("score", "campaign"))
 
-    def unpaired_difference(self, first: Sequence[float], second: Sequence[float]) -> stats.Difference:
-        """Welch's interval, widened by two imagined mazes for each player: one missed, and one at its pace.
-
-        A few mazes often show no miss although misses happen, and the plain interval is then far too narrow.
-        """
-        gap = statistics.fmean(first) - statistics.fmean(second)
-        widened = stats.unpaired_difference([*first, likely_pace(first), 0], [*second, 0, likely_pace(second)])
-        if min(len(first), len(second)) < FEWEST_TO_COMPARE or not widened.interval:
-            return stats.Difference(gap, None)
-        low, high = (gap + end - widened.mean for end in widened.interval)
-        return stats.Difference(gap, (low, high))
-
-    def caution(self, results: Sequence[MouseResult]) -> str | None:
-        if not all(result.reached for result in results):
-            return None
-        scores = board_scores(results)
-        unseen = 1 - 0.05 ** (1 / len(scores))  # the rate of misses that shows none one time in twenty
-        return (
-            f"missed no dock in {count(len(scores), 'maze')}, yet may miss up to {unseen:.0%} of such mazes. "
-            f"That would cost it {unseen * statistics.fmean(scores):.0f} points, which the interval may not cover."
-        )
+    def difference(
+        self, first: Sequence[MouseResult], second: Sequence[MouseResult], *, paired: bool
+    ) -> stats.Difference:
+        """A few mazes often show no miss although misses happen, so the usual interval would be far too narrow."""
+        ours, theirs = _by_maze(first), _by_maze(second)
+        gap, interval = gap_with_interval(ours, theirs, paired=paired)
+        is_enough = min(len(ours), len(theirs)) >= stats.FEWEST_TO_COMPARE
+        p_value = super().difference(first, second, paired=True).p_value if paired else None
+        return stats.Difference(gap, interval if is_enough else None, p_value)
 
 
 class RealTimeScorer(MouseScorer):
@@ -343,7 +332,9 @@ def _scored(
         return {key: None, f"{key}_interval": None}
     is_whole = _is_every_daily_maze(results)
     trials = tiers(_without_copied_rounds(results)) if results[0].tier == DAILY else None
-    score, interval = score_with_interval(tiers(results), is_whole=is_whole, trials=trials)
+    as_the_bot = scores([structs.replace(result, score=100, time_s=result.bot_time_s) for result in results])
+    bot_score = statistics.fmean(runs[0] for runs in as_the_bot)
+    score, interval = score_with_interval(tiers(results), is_whole=is_whole, trials=trials, bot_score=bot_score)
     return {key: score, f"{key}_interval": None if is_certain else interval}
 
 
