@@ -29,8 +29,7 @@ def split_off_answer(row):
     return {"prompt": row["messages"][:-1], "completion": row["messages"][-1:]}
 
 
-# TRL takes any dataset with an `images` column for a vision model's.
-rows = load_dataset("parquet", data_files=options.files, split="train").remove_columns("images")
+rows = load_dataset("parquet", data_files=options.files, split="train")
 gpu = torch.cuda.is_available()
 trainer = SFTTrainer(
     model=options.model,

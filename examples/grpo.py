@@ -54,8 +54,8 @@ def reward(completions, completion_ids, **columns):
 
 
 def prompts_in(files):
-    """TRL takes any dataset with an `images` column for a vision model's. It hands `state` on to the reward."""
-    return load_dataset("parquet", data_files=files, split="train").remove_columns("images")
+    """TRL hands the `state` column on to the reward."""
+    return load_dataset("parquet", data_files=files, split="train")
 
 
 gpu = torch.cuda.is_available()

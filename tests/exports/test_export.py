@@ -1,4 +1,3 @@
-import base64
 import gzip
 import json
 import shutil
@@ -9,6 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from arcadebench.exports import datasets
 from arcadebench.exports.export import FORMATS, export
 from arcadebench.games.snake.engine import public_seed
 from arcadebench.training import reply_reward
@@ -202,20 +202,33 @@ def test_parquet_holds_the_same_rows_in_one_schema_for_all_games(cli, play, stum
             assert cli("export", run, "--out", f"{run}.{suffix}", "--format", form).status == 0
         rows = pq.read_table(f"{run}.parquet").to_pylist()
         for row in rows:
-            assert row.pop("images") == []
             row.update({key: json.loads(row[key]) for key in row.keys() & {"request", "outcome"}})
         assert rows == lines(f"{run}.jsonl")
     assert pq.read_schema("run.parquet").equals(pq.read_schema("mouse.parquet"), check_metadata=True)
 
 
-def test_every_format_holds_a_requests_images(cli, play, monkeypatch):
-    play("micromouse", "baseline/teacher", "--games", 1)
+@pytest.mark.parametrize("form", FORMATS)
+def test_screenshots_go_to_parquet_alone_even_after_rows_of_text(cli, play, monkeypatch, form):
+    [game] = play("snake", "baseline/random", "--games", 1, out="runs/a")
+    play("micromouse", "baseline/teacher", "--games", 1, out="runs/b")
     png = with_pictures(monkeypatch)
-    for form in FORMATS:
-        for name in ("out.jsonl", "out.parquet"):
-            cli("export", "run", "--out", name, "--format", form)
-        assert lines()[0]["images"] == [f"data:image/png;base64,{base64.b64encode(png).decode()}"]
-        assert pq.read_table("out.parquet")["images"][0].as_py() == [{"bytes": png, "path": None}]
+    written = cli("export", "runs", "--out", "out.parquet", "--format", form, "--json").json
+    pictured = [[{"bytes": png, "path": None}]] * (written["lines"] - game["steps"])
+    assert (written["games"], pq.read_table("out.parquet")["images"].to_pylist()) == (
+        2,
+        [[]] * game["steps"] + pictured,
+    )
+    refused = cli("export", "runs", "--out", "out.jsonl", "--format", form)
+    assert (refused.status, Path("out.jsonl").exists()) == (2, False) and ".parquet" in refused.err
+
+
+def test_a_large_file_shows_every_type_at_its_top(cli, stumbling, monkeypatch):
+    cli("export", "run", "--out", "small.jsonl")
+    monkeypatch.setattr(datasets, "_TYPED_BY_BYTES", 1)
+    cli("export", "run", "--out", "out.jsonl")
+    plain = lines("small.jsonl")
+    late, ending = plain[2], plain[7]
+    assert lines() == [late, ending, *(row for row in plain if row is not late and row is not ending)]
 
 
 def test_without_the_extra_parquet_says_what_to_install(cli, stumbling, monkeypatch):

@@ -1,5 +1,6 @@
 """Exports in the real Hugging Face datasets, and the examples in the real TRL on a small model: make test-training."""
 
+import gzip
 import json
 import math
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from tests.manual import PAGES, blocks
+from arcadebench.training import reply_reward
 from tests.mocks import ROOT, choice, recordings
 
 
@@ -52,34 +53,74 @@ def test_exports_load_alone_and_together(succeed, form):
     ]
     assert [len(load(f"{run}.parquet")) for run in ("snake", "mouse")] == counts
     assert len(load("snake.parquet", "mouse.parquet")) == len(load("mouse.parquet", "snake.parquet")) == sum(counts)
-    succeed("export", "mouse", "--format", form, "--out", "mouse.jsonl")
-    assert len(load("mouse.jsonl")) == counts[1]
+    assert "images" not in load("mouse.parquet").column_names
 
 
-def test_a_large_file_loads_though_its_only_late_step_comes_at_the_end(succeed, endpoint):
-    succeed("run", "snake", "baseline/planner", "--games", 10, "--out", "runs/a")
-    server = endpoint(lambda body: choice("nowhere" if body["state"]["step"] == 6 else "right"))
-    succeed("run", "snake", server.url, "--games", 1, "--clock", "paused", "--out", "runs/b")
-    succeed("export", "runs", "--out", "all.jsonl")
-    assert Path("all.jsonl").stat().st_size > 15e6  # datasets takes the types of JSON Lines from the first 10 MB
-    lines = succeed("export", "runs", "--out", "all.parquet")["lines"]
-    rows = load("all.parquet")
-    assert [place for place, outcome in enumerate(rows["outcome"]) if json.loads(outcome)["late"]] == [lines - 2]
+def assert_loads_as_written(name):
+    with (gzip.open if name.endswith(".gz") else open)(name, "rt") as file:
+        written = list(map(json.loads, file))
+    rows = load(name)
+    absent = dict.fromkeys(rows.column_names)
+    assert len(rows) == len(written)
+    for loaded, row in zip(rows, written, strict=True):
+        assert rounded(loaded) == rounded(absent | row)
+
+
+def rounded(value):
+    """datasets keeps about ten digits of a number in a value whose keys vary."""
+    if isinstance(value, dict):
+        return {key: rounded(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return list(map(rounded, value))
+    return float(f"{value:.5g}") if isinstance(value, float) else value
 
 
 @pytest.mark.parametrize("form", ["decisions", "chat", "prompts"])
-def test_real_screenshots_load_as_images_in_the_documented_ways(succeed, form):
-    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--out", "text")
-    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--view", "pixels", "--out", "run")
-    succeed("export", "text", "--format", form, "--out", "text.parquet")
-    for name in ("pixels.parquet", "pixels.jsonl"):
-        succeed("export", "run", "--format", form, "--out", name)
-    succeed("show", recordings("run")[0], "--frames", "frames")
+def test_json_lines_load_as_they_were_written(succeed, form):
+    succeed("run", "snake", "baseline/random", "--games", 2, "--out", "runs/a")
+    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--out", "runs/b")
+    for run, name in ("runs/a", "snake.jsonl"), ("runs/b", "mouse.jsonl"), ("runs", "both.jsonl.gz"):
+        succeed("export", run, "--format", form, "--rewards", "--out", name)
+        assert_loads_as_written(name)
+
+
+def test_a_large_file_loads_though_a_late_step_a_usage_and_another_game_come_at_its_end(succeed, endpoint):
+    succeed("run", "snake", "baseline/planner", "--games", 8, "--out", "runs/a")
+    more = {"usage": {"input_tokens": 5}, "costUsd": 0.5, "model": "m"}
+    server = endpoint(lambda body: choice("nowhere" if body["state"]["step"] == 6 else "right", **more))
+    succeed("run", "snake", server.url, "--games", 1, "--clock", "paused", "--out", "runs/b")
+    succeed("export", "runs", "--out", "snake.jsonl.gz")
+    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--out", "runs/c")
+    succeed("export", "runs", "--out", "all.jsonl")
+    assert Path("all.jsonl").stat().st_size > 12e6  # datasets takes the types of JSON Lines from the first 10 MB
+    assert_loads_as_written("snake.jsonl.gz")
+    assert_loads_as_written("all.jsonl")
+
+
+@pytest.mark.parametrize("form", ["decisions", "chat", "prompts"])
+def test_real_screenshots_load_as_images(succeed, form):
+    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--out", "runs/a")
+    succeed("run", "micromouse", "baseline/teacher", "--games", 1, "--view", "pixels", "--out", "runs/b")
+    succeed("show", recordings("runs/b")[0], "--frames", "frames")
     sent = [Image.open(path).convert("RGB").tobytes() for path in sorted(Path("frames").iterdir())]
-    (documented,) = (code for page in PAGES for _, code in blocks(page, "py") if "pixels.jsonl" in code)
-    exec(documented, names := {})
-    for rows in (load("text.parquet", "pixels.parquet"), names["rows"]):
-        assert [image.convert("RGB").tobytes() for row in rows for image in row["images"]] == sent
+    for run, name in ("runs/b", "pixels.parquet"), ("runs", "both.parquet"):
+        succeed("export", run, "--format", form, "--out", name)
+        assert [image.convert("RGB").tobytes() for row in load(name) for image in row["images"]] == sent
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
+def test_trl_takes_a_text_runs_export_as_it_is(succeed, suffix):
+    from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
+
+    succeed("run", "snake", "baseline/random", "--games", 1, "--out", "run")
+    for form in ("chat", "prompts"):
+        succeed("export", "run", "--format", form, "--out", f"{form}.{suffix}")
+    chat, prompts = load(f"chat.{suffix}"), load(f"prompts.{suffix}")
+    _save_untrained("untrained", chat["messages"])
+    small = {"max_steps": 1, "per_device_train_batch_size": 2, "use_cpu": True, "bf16": False, "save_strategy": "no"}
+    assert SFTTrainer("untrained", SFTConfig(**small), train_dataset=chat).train().training_loss > 0
+    settings = GRPOConfig(num_generations=2, max_completion_length=2, **small)
+    assert GRPOTrainer("untrained", reply_reward, settings, prompts).train().global_step == 1
 
 
 def test_both_examples_take_real_steps_on_a_pretrained_model(succeed):

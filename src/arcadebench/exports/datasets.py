@@ -1,7 +1,8 @@
 """A decision as a row of a dataset in each format, and the two kinds of file that hold rows."""
 
-import base64
 import json
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
@@ -13,6 +14,7 @@ from arcadebench.contract.player import Answer, Prompt, Question
 from arcadebench.contract.replay import Decision
 from arcadebench.errors import BadInput
 from arcadebench.store.recordings import Verified
+from arcadebench.util.files import MB
 
 Row = dict[str, Any]
 Images = tuple[bytes, ...]
@@ -21,6 +23,7 @@ Write = Callable[[Row, Images], None]
 FORMATS = ("decisions", "chat", "prompts")
 _ANSWER_FIELDS = [name for name in Answer.__struct_fields__ if name not in ("error", "host")]  # those are the server's
 _GROUP_ROWS = 256  # held in memory, and written as one of Parquet's row groups
+_TYPED_BY_BYTES = 8 * MB  # Hugging Face datasets takes the types of JSON Lines from the first 10 MB
 _FEATURES = {"info": {"features": {"images": [{"_type": "Image"}]}}}  # tells Hugging Face datasets to decode them
 
 
@@ -73,25 +76,48 @@ def _messages(decision: Decision) -> list[dict[str, str]]:
 
 
 @contextmanager
-def json_lines(file: BufferedIOBase, form: str, rewards: bool) -> Iterator[Write]:
-    def write(row: Row, images: Images) -> None:
-        if images:
-            row = row | {"images": [f"data:image/png;base64,{base64.b64encode(png).decode()}" for png in images]}
-        # All but ASCII is escaped, so no reader or terminal takes a model's text for a line break or a command.
-        file.write(_json(row).encode() + b"\n")
+def json_lines(file: BufferedIOBase, form: str, rewards: bool, has_images: bool) -> Iterator[Write]:
+    """In a large file, a late row that is the first to show a key or a type goes to the top, where readers look."""
+    if has_images:
+        raise BadInput("JSON Lines cannot hold screenshots as images. Give --out a name that ends in .parquet.")
+    seen = set[object]()
 
-    yield write
+    def write(row: Row, images: Images) -> None:
+        shape = set(_shape(row, ""))
+        place = file if rest.tell() > _TYPED_BY_BYTES and not shape <= seen else rest
+        seen.update(shape)
+        # All but ASCII is escaped, so no reader or terminal takes a model's text for a line break or a command.
+        place.write(_json(row).encode() + b"\n")
+
+    with tempfile.TemporaryFile() as rest:
+        yield write
+        rest.seek(0)
+        shutil.copyfileobj(rest, file)
+
+
+def _shape(value: Any, path: str) -> Iterator[object]:
+    """The type of each part of a value, and the keys of each object in it."""
+    yield path, frozenset(value) if isinstance(value, dict) else type(value)
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from _shape(part, f"{path}.{key}")
+    elif isinstance(value, list | tuple):
+        for part in value:
+            yield from _shape(part, f"{path}[]")
 
 
 @contextmanager
-def parquet(file: BufferedIOBase, form: str, rewards: bool) -> Iterator[Write]:
-    """A format has one schema for all games and runs, so what differs between them is stored as JSON text."""
+def parquet(file: BufferedIOBase, form: str, rewards: bool, has_images: bool) -> Iterator[Write]:
+    """A format has one schema for all games, so what differs between them is stored as JSON text."""
     try:
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ModuleNotFoundError:
         raise BadInput('Parquet needs pyarrow. In the arcadebench checkout, run: pip install ".[parquet]"') from None
     schema, group = _schema(pa, form, rewards), list[Row]()
+    if has_images:  # only then, since TRL takes the column as a sign of a vision model
+        schema = schema.append(pa.field("images", pa.list_(pa.struct({"bytes": pa.binary(), "path": pa.string()}))))
+        schema = schema.with_metadata({"huggingface": _json(_FEATURES)})
 
     def flush() -> None:
         if group:
@@ -128,9 +154,8 @@ def _schema(pa: Any, form: str, rewards: bool) -> Any:
         "chat": {"messages": messages},
         "prompts": {"prompt": messages, "state": text},
     }
-    images = pa.list_(pa.struct({"bytes": pa.binary(), "path": text}))
     more = {"reward": number, "option_rewards": text} if rewards else {}
-    return pa.schema(columns[form] | more | {"images": images}, metadata={"huggingface": _json(_FEATURES)})
+    return pa.schema(columns[form] | more)
 
 
 def _flat_decision(row: Row) -> Row:

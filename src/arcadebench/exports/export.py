@@ -34,6 +34,10 @@ class Exported:
     passed_over: dict[Path, str] = field(default_factory=dict)  # the runs that have nothing to export, and why
 
 
+class _NeedsImages(Exception):
+    """A row has screenshots, and the file was begun without a column for them."""
+
+
 def export(path: Path, out: Path, form: str, min_score: float | None = None, *, rewards: bool = False) -> Exported:
     """One recording is in memory at a time, and `out` appears only once every run has verified."""
     if form not in FORMATS:
@@ -41,11 +45,18 @@ def export(path: Path, out: Path, form: str, min_score: float | None = None, *, 
     if min_score is not None and not math.isfinite(min_score):
         raise BadInput(f"--min-score takes a number, not {min_score}.")
     _check_destination(path, out)
+    try:
+        return _write(path, out, form, min_score, rewards, has_images=False)
+    except _NeedsImages:
+        return _write(path, out, form, min_score, rewards, has_images=True)
+
+
+def _write(path: Path, out: Path, form: str, min_score: float | None, rewards: bool, *, has_images: bool) -> Exported:
     writer = datasets.parquet if out.suffix.lower() == ".parquet" else datasets.json_lines
     done = Exported(path.parent if path.name == MANIFEST else path)
     try:
-        with whole_file(out) as file, writer(file, form, rewards) as write:
-            exporter = _Exporter(done, write, form, min_score, rewards)
+        with whole_file(out) as file, writer(file, form, rewards, has_images) as write:
+            exporter = _Exporter(done, write, form, min_score, rewards, has_images)
             for place in run_paths(path):
                 exporter.add_run(place)
             if not done.lines:
@@ -62,6 +73,7 @@ class _Exporter:
     form: str
     min_score: float | None
     rewards: bool
+    has_images: bool
     seen: set[tuple[str, Slot]] = field(default_factory=set)  # a submitted run lies in two folders
 
     def add_run(self, place: Path) -> None:
@@ -85,8 +97,10 @@ class _Exporter:
         before = done.lines + done.left_out
         try:
             for decision, row in _rows(verified, self.form, self.rewards):
+                if (images := datasets.images_of(decision)) and not self.has_images:
+                    raise _NeedsImages
                 if row:
-                    self.write(row, datasets.images_of(decision))
+                    self.write(row, images)
                     done.lines += 1
                 else:
                     done.left_out += 1
