@@ -48,7 +48,7 @@ class WarnOfEqualRewards(TrainerCallback):
 
 def reward(completions, completion_ids, **columns):
     """A reply that was cut off is unreadable, as in the benchmark. Masking alone would leave it a way out of blame."""
-    ends = trainer.processing_class.eos_token_id, trainer.processing_class.pad_token_id
+    ends = *trainer.eos_token_ids, trainer.processing_class.pad_token_id
     whole = [reply if ids[-1] in ends else "" for reply, ids in zip(completions, completion_ids, strict=True)]
     return reply_reward(whole, **columns)
 

@@ -157,7 +157,20 @@ def test_grpo_raises_the_reward_on_held_out_prompts(succeed):
     assert float(said[2]) > float(said[1]) + 0.3
 
 
-def _save_untrained(folder, conversations):
+def test_grpo_takes_an_end_of_turn_token_for_an_ending(succeed):
+    """Gemma and Phi end a turn with a token that is not their tokenizer's `eos_token`."""
+    succeed("run", "snake", "baseline/random", "--games", 6, "--suite", "form", "--out", "run")
+    for form in ("chat", "prompts"):
+        succeed("export", "run", "--format", form, "--out", f"{form}.parquet")
+    _save_untrained("untrained", load("chat.parquet")["messages"], end_of_turn="<end_of_turn>")
+    example("fine_tune", "chat.parquet", "--model", "untrained", "--steps", 40, "--batch", 1, "--learning-rate", 5e-3)
+    _, (step,) = example(
+        "grpo", "prompts.parquet", "--model", "fine_tune", "--steps", 1, "--prompts", 4, "--reply-tokens", 3
+    )
+    assert step["reward"] > -2
+
+
+def _save_untrained(folder, conversations, end_of_turn="<end>"):
     import torch
     from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
     from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
@@ -165,14 +178,16 @@ def _save_untrained(folder, conversations):
     words = Tokenizer(models.BPE(unk_token="<unk>"))
     words.pre_tokenizer, words.decoder = pre_tokenizers.Split(Regex(r"\n|\d+"), "isolated"), decoders.Fuse()
     texts = (message["content"] for messages in conversations for message in messages)
-    words.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=1500, special_tokens=["<unk>", "<pad>", "<end>"]))
+    special = list(dict.fromkeys(("<unk>", "<pad>", "<end>", end_of_turn)))
+    words.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=1500, special_tokens=special))
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>", pad_token="<pad>", unk_token="<unk>")
-    tokenizer.chat_template = "{% for message in messages %}{{ message.content }}<end>{% endfor %}"
+    tokenizer.chat_template = "{% for message in messages %}{{ message.content }}" + end_of_turn + "{% endfor %}"
     torch.manual_seed(0)
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
     model = LlamaForCausalLM(
         LlamaConfig(vocab_size=len(tokenizer), pad_token_id=1, eos_token_id=2, bos_token_id=None, **sizes)
     )
     print(f"{model.num_parameters():,} weights")
+    model.generation_config.eos_token_id = list(range(2, len(special)))
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
