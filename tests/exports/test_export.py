@@ -49,7 +49,7 @@ def test_each_line_has_the_exact_request_the_answer_and_the_outcome(cli, stumbli
     counts = {"games": 2, "lines": 16, "left_out": 0, "public_games": 2}
     assert printed.json == {"run": "run", "out": "out.jsonl", "format": "decisions", **counts}
     written = lines()
-    assert json.dumps([line["request"] for line in written]) == json.dumps(server.requests[-16:])
+    assert json.dumps([line["request"] for line in written]) == json.dumps(server.in_games)
     assert [(line["board"], line["final_score"]) for line in written[::8]] == [(g["board"], g["score"]) for g in games]
     assert [line["played"] for line in written[:4]] == ["right", "right", None, "right"]
     assert (written[2]["answer"]["choice"], written[2]["outcome"]["late"]) == (HOSTILE, "invalid")
@@ -74,7 +74,8 @@ def test_chat_is_what_a_chat_model_is_sent_and_should_answer(cli, play, endpoint
     play("snake", "chat:m", "--base-url", f"{server.url}/v1", "--games", 1, "--clock", "paused")
     cli("export", "run", "--out", "out.jsonl", "--format", "chat")
     answer = {"role": "assistant", "content": '{"choice": "right"}'}
-    assert lines() == [{"messages": [*body["messages"], answer]} for body in server.requests[-8:]]
+    sent = [{"messages": [*body["messages"], answer]} for body in server.requests if "temperature" not in body]
+    assert lines() == sent[-8:]
 
 
 def test_replies_are_exported_as_they_came_and_as_they_were_driven(cli, play, endpoint):
@@ -82,7 +83,7 @@ def test_replies_are_exported_as_they_came_and_as_they_were_driven(cli, play, en
     server = endpoint(lambda _: {"reply": HOSTILE if len(server.requests) == 2 else written})
     play("micromouse", server.url, "--maze", "1-1")
     cli("export", "run", "--out", "out.jsonl")
-    assert [line["request"] for line in lines()] == server.requests
+    assert [line["request"] for line in lines()] == server.in_games
     assert [line["answer"]["text"] for line in lines()[:2]] == [written, HOSTILE]
     assert cli("export", "run", "--out", "out.jsonl", "--format", "chat", "--json").json["left_out"] == 1
     contents = [message["content"] for message in lines()[0]["messages"]]
