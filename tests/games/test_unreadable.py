@@ -46,12 +46,32 @@ def test_a_faulty_set_up_stops_the_run_and_costs_the_model_nothing_once_mended(c
         "--json",
     )
     printed = cli(*command)
-    assert (printed.status, len(server.requests)) == (1, 4) and words in printed.err and "--insist" in printed.err
-    assert printed.json["summary"]["spent_usd"] == pytest.approx(4 * tokens / 1e6)
+    assert (printed.status, len(server.in_games)) == (1, 4) and words in printed.err and "--insist" in printed.err
+    assert printed.json["summary"]["spent_usd"] == pytest.approx(len(server.requests) * tokens / 1e6)
     insisted = cli(*command, "--insist", "--out", "insisted")
     assert (insisted.status, insisted.json["summary"]["unreadable_share"]) == (0, 1) and words in insisted.err
     server.behave = lambda _: completion({"content": GOOD}, 1900)
     assert cli(*command).json["games"][0]["unreadable"] == 0
+
+
+LEAKED = "<|open|>think<|sep|>Hm.<|close|>think<|sep|><|open|>response<|sep|>{}<|close|>response<|sep|>"
+
+
+@pytest.mark.parametrize("leaks_from", [0, 8])
+@pytest.mark.parametrize("clock", ["paused", "wall"])
+@pytest.mark.parametrize("game", ["snake", "micromouse"])
+def test_a_reply_that_a_templates_tokens_make_unreadable_is_never_scored(game, clock, leaks_from):
+    def answer(body):
+        is_snake = "Options:" in body["prompt"]
+        return ("right" if "- right:" in body["prompt"] else "up") if is_snake else "t=0.4 throttle=1"
+
+    def play(leaks_from):
+        player = Scripted(lambda body, call: (0.1, (LEAKED if call >= leaks_from else "{}").format(answer(body))))
+        return simulate(game, player.having(adapted=game == "snake"), games=1, parallel=1, clock=clock)
+
+    assert "reasoning parser" in str(play(leaks_from).stop)
+    (played,) = play(10**6).runs[0].games
+    assert not played.get("late") and not played.get("unreadable")
 
 
 def test_a_model_that_writes_prose_is_warned_of_at_once_and_plays_on(succeed):

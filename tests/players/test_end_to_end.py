@@ -61,7 +61,7 @@ def test_an_api_plays_snake_under_a_cap(spec, answer, adapted, api, cli, here, p
     [game] = printed["games"]
     assert game["late"] == 0
     assert printed["summary"]["cost_usd"] == pytest.approx(game["steps"] * COST_AT_RATES)
-    assert printed["summary"]["spent_usd"] == pytest.approx(len(api.seen) * COST_AT_RATES)
+    assert printed["summary"]["spent_usd"] == pytest.approx(len(api.seen + api.checks) * COST_AT_RATES)
     manifest = json.loads((here / "run" / "run.json").read_bytes())
     assert (manifest["model"], manifest["identity"].get("adapted", False)) == ("m-1", adapted)
 

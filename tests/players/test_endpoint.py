@@ -17,7 +17,7 @@ from arcadebench.options import RunOptions
 from arcadebench.players import endpoint as endpoint_module
 from arcadebench.players.http.parsing import parse_json, read_answer
 from arcadebench.players.registry import make_player
-from tests.mocks import Raw, choice, crash, example, greedy, read, recordings
+from tests.mocks import Raw, choice, crash, example, read, recordings
 
 QUESTION = build_question(State(1))
 
@@ -35,7 +35,7 @@ def test_a_game_on_the_wall_clock(cli, endpoint):
     game = read(recordings("run")[0])
     assert game["elapsed_ms"] >= game["steps"][7]["sent_ms"] >= 6 * 275
     assert printed.json["summary"]["spent_usd"] > printed.json["summary"]["cost_usd"] == pytest.approx(0.016)
-    assert "\x1b" not in printed.err and "takes up to" in printed.err
+    assert "\x1b" not in printed.err and "takes about" in printed.err
     assert cli("verify", "run").status == 0
 
 
@@ -108,14 +108,12 @@ def test_a_server_that_dies_mid_run(cli, endpoint, quick_retries):
 
 
 def test_a_changed_model_stops_the_run(cli, endpoint):
-    server = endpoint(lambda body: choice(crash(body), model="monday"))
-    command = ("run", "snake", server.url, "--clock", "paused", "--parallel", 1)
-    cli(*command, "--games", 1)
-    server.behave = lambda body: choice(greedy(body), model="tuesday")
-    assert "Reused 1 game, played from" in (again := cli(*command, "--games", 1).err) and "by monday" in again
-    printed = cli(*command, "--games", 2, "--json")
-    assert (printed.status, len(printed.json["games"])) == (1, 1)
-    assert "from monday to tuesday" in printed.err and "--fresh" in printed.err
+    server = endpoint(lambda body: choice(crash(body), model="monday" if len(server.in_games) <= 10 else "tuesday"))
+    command = ("run", "snake", server.url, "--clock", "paused", "--parallel", 1, "--games", 2, "--json")
+    printed = cli(*command)
+    assert (printed.status, len(printed.json["games"])) == (1, 1) and "from monday to tuesday" in printed.err
+    again = cli(*command)
+    assert (again.status, again.json["summary"]["reused"]) == (0, 0) and again.json["run"] != printed.json["run"]
 
 
 def test_no_credential_reaches_a_file_or_a_message(cli, endpoint, here, monkeypatch):
@@ -132,7 +130,7 @@ def test_no_credential_reaches_a_file_or_a_message(cli, endpoint, here, monkeypa
     printed = [cli("run", "micromouse", url, "--json")]
     assert server.heard[0][1]["Authorization"].startswith("Basic ")
     monkeypatch.setenv("BENCH_ENDPOINT_TOKEN", "canary-token\n")
-    printed.append(cli("run", "micromouse", url.replace("canary-query", "canary-rotated")))
+    printed.append(cli("run", "micromouse", url.replace("canary-query", "canary-rotated"), "--resume"))
     assert server.heard[-1][1]["Authorization"] == "Bearer canary-token"
     assert "2 saved answers" in printed[1].err
     assert "canary" not in str(printed) + everything_under(here)

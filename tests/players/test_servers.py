@@ -34,11 +34,13 @@ class Server:
         self.billed += 1
         return answer
 
-    def play(self, spec, quirk, *options, game="micromouse", status=0):
+    def play(self, spec, quirk, *options, game="micromouse", status=0, in_checks=False):
         def answer(seen):
             option = re.search(r"\\n- (\w+):", json.dumps(seen.body))
             text = json.dumps({"choice": option[1]}) if game == "snake" else DRIVE
-            return quirk(seen) or self.bills(as_asked(spec, seen, text))
+            return ((in_checks or not apis.is_check(seen.body)) and quirk(seen)) or self.bills(
+                as_asked(spec, seen, text)
+            )
 
         self.api.answers(answer)
         board = ("--clock", "paused") if game == "snake" else ("--maze", corridor(Path.cwd()))
@@ -48,7 +50,7 @@ class Server:
         assert printed.status == status, printed.err
         assert (printed.json["summary"]["spent_usd"] or 0) == pytest.approx(self.billed * COST_AT_RATES)
         self.said = " ".join(printed.err.split())
-        self.form = json.loads(Path("run/run.json").read_bytes()).get("form", {})
+        self.form = json.loads(Path("run/run.json").read_bytes()).get("form", {}) if Path("run").exists() else None
         return printed.json["games"]
 
     def first(self, *answers):
@@ -162,7 +164,7 @@ def test_timed_requests_stream_where_they_must_and_a_resumed_run_starts_from_the
     server.play(CHAT, quirk, "--games", 1, "--clock", "fast", game="snake")
     assert server.form == {"stream": "always", "stream_options": "none"}
     server.play(CHAT, quirk, "--games", 2, "--clock", "fast", game="snake")
-    assert len(server.api.seen) == server.billed + 2
+    assert len(server.api.seen + server.api.checks) == server.billed + 2
 
 
 def test_the_first_paused_request_goes_alone(server):
@@ -170,13 +172,13 @@ def test_the_first_paused_request_goes_alone(server):
         return is_streamed(seen) and not time.sleep(0.05) and error("stream=true is not supported")
 
     games = server.play(CHAT, quirk, "--games", 3, "--parallel", 3, game="snake")
-    assert [game["late"] for game in games] == [0] * 3 and len(server.api.seen) == server.billed + 1
+    assert [game["late"] for game in games] == [0] * 3 and len(server.api.seen + server.api.checks) == server.billed + 1
 
 
 def test_a_server_whose_streams_give_no_stop_reason_is_asked_without_them(server):
     unsure = Raw(events(*apis.completion_chunks(completion("t=0.5 brake=1", None))).content + "data: [DONE]\n\n")
-    [game] = server.play(CHAT, lambda seen: is_streamed(seen) and server.bills(unsure))
-    assert (game["retries"], server.form, len(server.api.seen)) == (0, NO_STREAM, game["replies"] + 1)
+    [game] = server.play(CHAT, lambda seen: is_streamed(seen) and server.bills(unsure), in_checks=True)
+    assert (game["retries"], server.form, len(server.api.seen)) == (0, NO_STREAM, game["replies"])
 
 
 def test_a_form_that_brought_no_answer_is_not_kept(server):

@@ -238,9 +238,10 @@ def test_a_stream_that_breaks_off_is_charged_for_what_it_wrote(server):
 
 
 def test_a_request_that_timed_out_is_charged_for_as_long_as_it_ran(server):
-    server.fault = lambda _, number: time.sleep(2 if number == 2 else 0.15)
+    server.answers(lambda seen: time.sleep(2 if server.seen[2:] == [seen] else 0.15) or server._answer(seen))
     summary = server.run("micromouse", "--timeout", 1.5).json["summary"]
-    assert 1.3 * CALL_USD < summary["spent_usd"] - summary["cost_usd"] <= CALL_USD + 9 * 20 * 10 / 1e6
+    abandoned_usd = summary["spent_usd"] - summary["cost_usd"] - len(server.checks) * CALL_USD
+    assert 1.3 * CALL_USD < abandoned_usd <= CALL_USD + 9 * 20 * 10 / 1e6
 
 
 RETRIED = [

@@ -161,7 +161,7 @@ def test_three_checkpoints_go_from_one_plan_and_one_cap_to_a_verdict_through_a_k
     assert [(len(run["games"]), run["summary"]["sampling"]) for run in runs] == [(14, own) for own in sampling.values()]
     for name, server in servers.items():
         sent = [
-            {key: body[key] for key in ("model", "temperature", "top_p") if key in body} for body in server.requests
+            {key: body[key] for key in ("model", "temperature", "top_p") if key in body} for body in server.in_games
         ]
         assert sent == [{"model": name, **sampling[name]}] * len(sent)
     steps = sum(game["steps"] for run in runs for game in run["games"])

@@ -37,6 +37,7 @@ def test_a_renamed_run_is_found_again_and_an_edited_ones_cost_is_named(server):
     asked, again = len(server.seen), server.cli("sweep", "plan.toml", "--json")
     assert (again.json["runs"][0]["run"], len(server.seen)) == (str(Path("all/mine")), asked)
     assert "leaves out" not in again.err
+    first = again.json["runs"][0]
     edited = server.cli("sweep", plan(server, "temperature = 0", top=top))
     assert f"The cap leaves out ${first['summary']['spent_usd']:.4f}" in edited.err and "mine" in edited.err
 

@@ -11,12 +11,13 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import arcadebench
 from arcadebench import ArcadeError, current_call, load
 from arcadebench.runner.same_model import FEW
 from tests.formats.test_runs import RELEASED_V3
-from tests.mocks import ROOT, Raw, choice, greedy, options
+from tests.mocks import ROOT, Raw, choice, crash, greedy, options
 from tests.players.apis import MockApi, completion
 from tests.runner.billing import error
 
@@ -110,7 +111,7 @@ def test_a_game_that_was_cut_short_goes_on_only_with_the_endpoint_that_began_it(
     server = endpoint(lambda body: Raw(401) if body["state"]["step"] == 12 else choice(lives(20, body)))
     command = "run", "snake", server.url, "--clock", clock, "--parallel", 1, "--games", 1, "--json"
     old = cli(*command).json
-    server.behave = lambda body: choice(lives(0 if swapped else 20, body))
+    server.behave = lambda body: choice(crash(body) if swapped else lives(20, body))
     server.calls.clear()
     new = succeed(*command).json
     assert (new["run"] != old["run"], server.in_games[0]["state"]["step"]) == (swapped, 0 if swapped else 12)
@@ -265,10 +266,10 @@ def test_list_gives_spend_and_state_and_names_what_it_cannot_read(succeed):
     shutil.copytree(RELEASED_V3 / "paid-run", "runs/paid")
     Path("runs/bad").mkdir()
     Path("runs/bad/run.json").write_text("{")
-    states = []
-    run(lambda body: states.append(states or succeed("list", "--json").json) or lives(0, body), out="runs/z", games=1)
-    assert [each["state"].split(":")[0] for each in states[0]["runs"]] == ["unreadable", "stopped", "running"]
-    assert re.search(r"drive.*micromouse.*paused time.*1.*\$0.0085.*stopped.*paid", succeed("list").out, re.DOTALL)
+    with FileLock(shutil.copytree(RELEASED_V3 / "function-run", Path("runs/z")) / ".lock"):
+        listed = succeed("list", "--json").json["runs"]
+    assert [each["state"].split(":")[0] for each in listed] == ["unreadable", "stopped", "running"]
+    assert re.search(r"micromouse +paused time.* 1 +\$0.0085 +stopped.*runs.paid", succeed("list").out, re.DOTALL)
 
 
 def test_a_start_that_brings_no_answer_leaves_no_run_and_sets_none_aside(cli, endpoint):

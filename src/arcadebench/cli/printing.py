@@ -172,13 +172,12 @@ def print_estimates(estimates: Sequence[Estimate]) -> None:
     print_table(["Player", "Games left", "Calls", "Tokens in a call", "Tokens out", "Cost", "Likely"], rows)
     likely = dollars(total_likely(estimates))
     say(f"\nIn all: {span(total_range(estimates), dollars)}, and likely {likely}. Nothing was spent.")
-    say_wrapped(
-        "The range is at list price, from short games and answers to the longest with long reasoning and no cache."
-    )
+    say_wrapped("The most is for the longest games, with every reply at the token limit. --max-tokens lowers that.")
     for each in filter(lambda each: each.games and each.likely_usd is not None, estimates):
         own = count(each.earlier_games, "earlier game") + " of its own"
-        basis = own if each.earlier_games else "typical lengths, whatever its effort"
-        say_wrapped(f"The likely cost of {each.name} is from {basis}.")
+        replies = f"replies of {count(each.likely_output_tokens, 'token')}, " if each.likely_output_tokens else ""
+        basis = f"as in {own}" if each.earlier_games else "which is a guess, whatever its effort"
+        say_wrapped(f"The likely cost of {each.name} is for {replies or 'games '}{basis}.")
     if total_range(estimates) is None:
         say("Where the cost is n/a, no price is known: give one with --prices.")
 

@@ -92,7 +92,7 @@ class Recognizer:
         """Each with what the player answers to it now."""
         started = now()
         for asked, each in enumerate(sample):
-            if asked >= FEW[self._call] and now() - started > _ENOUGH_S:
+            if asked >= FEW[self._call] and (self._caller.meter.is_paid or now() - started > _ENOUGH_S):
                 return
             yield each, Sampled(each.request, await self._ask(each.request, patient), each.opens_game)
 

@@ -75,14 +75,14 @@ class Sitting:
         return self._other_model(answer)
 
     def _other_model(self, answer: Answer) -> str | None:
-        manifest = self.folder.manifest
+        manifest, is_whole = self.folder.manifest, answer.stop == "ok" and not answer.server_fault
         if manifest.model and answer.model:
             advice = "The same command starts a run for the new one."
-        elif self._has_answered and not (answer.server_fault or self.insists):
+        elif self._has_answered and is_whole and not self.insists:
             advice = "If it is one model that does not always give its name, add --insist."
         else:
             manifest.model = manifest.model or answer.model
-            self._has_answered |= not answer.server_fault
+            self._has_answered |= is_whole
             return None
         if answer.is_by(manifest.model):
             return None

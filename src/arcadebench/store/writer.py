@@ -292,7 +292,7 @@ class RunFolder:
     def _note_attempt(self, outcome: AttemptOutcome, slot: Slot | None, spend: Spend, name: str | None = None) -> None:
         self.mended.add(outcome)
         self.manifest.attempts.append(
-            Attempt(outcome=outcome, ended=now(), spend=spend, journal=name, **slot_fields(slot))
+            Attempt(outcome=outcome, ended=now(), progress=spend.calls, spend=spend, journal=name, **slot_fields(slot))
         )
 
     def _list_finished(self, played: Played) -> None:

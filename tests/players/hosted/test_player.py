@@ -155,7 +155,7 @@ def test_the_slow_imports_wait_for_open(api):
 import sys
 from arcadebench.players.registry import RunOptions, make_player
 assert "aiohttp" not in sys.modules
-make_player("openai:m", RunOptions(base_url="{api.url}"), "reply").price(1, 1)
+make_player("openai:m", RunOptions(base_url="{api.url}"), "reply").traits.pricing.price(1, 1)
 print(sorted({{"pydantic_ai", "openai", "genai_prices"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

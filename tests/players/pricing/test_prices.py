@@ -13,6 +13,7 @@ from arcadebench.players.pricing.prices import (
     count_tokens,
     read_price_table,
 )
+from arcadebench.runner.budget import Budget, Meter
 from tests.players import apis
 from tests.players.asking import COST_AT_RATES, RATES, ask, opened
 from tests.players.fake_programs import CODEX_USAGE
@@ -165,7 +166,7 @@ async def test_endpoints_and_functions_are_priced_by_their_filled_in_entry(kind,
         read_price_table(price_table(player.traits.pricing.entry()))
     async with opened(spec[kind], prices=price_table({name: {field: RATES[field] for field in blank}})) as player:
         answer = await ask(player)
-    assert (player.traits.pricing.price(10**6, 10**6), player.traits.paid) == (12, True)
+    assert player.traits.pricing.price(10**6, 10**6) == 12 and Meter(player, Budget(None)).is_paid
     assert (answer.cost_usd, answer.cost_source) == (COST_AT_RATES, "table")
 
 
