@@ -44,6 +44,9 @@ def read_extra_body(given: Mapping[str, Any] | str, other_options: Collection[st
         raise BadInput(f"--extra-body is not JSON ({excerpt(str(error))}). Write it like {_EXAMPLE}") from None
     if not isinstance(body, dict):
         raise BadInput(f"--extra-body is one JSON object, like {_EXAMPLE}")
+    # OpenAI's SDK takes its fields in an `extra_body` and unwraps them. Only Google's server reads one itself.
+    if "extra_body" in body and not (isinstance(inner := body["extra_body"], dict) and inner.keys() == {"google"}):
+        raise BadInput('--extra-body holds another "extra_body", which servers ignore. Give only what is inside.')
     for path, value in _fields(body, ()):
         _check_field(path, value, other_options)
     return body
@@ -60,14 +63,6 @@ def merged(body: dict[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
             value = merged(whole[name], value)
         whole[name] = value
     return whole
-
-
-def unread_wrapper(extra: Mapping[str, Any]) -> str | None:
-    """OpenAI's SDK takes its fields in an `extra_body` and unwraps them. Only Google's server reads one itself."""
-    inner = extra.get("extra_body")
-    if "extra_body" not in extra or (isinstance(inner, dict) and inner.keys() == {"google"}):
-        return None
-    return f'--extra-body holds another "extra_body", which servers ignore. Give only what is inside, like {_EXAMPLE}'
 
 
 def dropped_fields(shared: Mapping[str, Any], own: Mapping[str, Any]) -> Iterator[str]:

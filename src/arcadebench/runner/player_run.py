@@ -11,8 +11,6 @@ from arcadebench.contract.framing import longest
 from arcadebench.contract.player import Ready, Request
 from arcadebench.contract.records import Identity, Slot, Versions
 from arcadebench.contract.referee import Stopped
-from arcadebench.errors import BadInput
-from arcadebench.options.extra_body import unread_wrapper
 from arcadebench.runner.budget import Budget, CapReached, Meter
 from arcadebench.runner.calls import Caller
 from arcadebench.runner.choosing import choose_run
@@ -65,10 +63,6 @@ class PlayerRun:
             if checks.spend.known_usd:
                 self._open_folder(stored[0].folder, stored[0].manifest.identity, checks, fresh=False).close()
             raise
-        if wrapped := unread_wrapper(entrant.options.sampling.get("extra_body", {})):
-            if not run:
-                raise BadInput(wrapped)
-            self.tell(wrapped)
         fresh = not run and (entrant.options.fresh or any(each.folder == path for each in stored))
         self.folder = self._open_folder(path, run.manifest.identity if run else entrant.identity, checks, fresh=fresh)
         self.is_open = True
