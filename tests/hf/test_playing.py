@@ -14,6 +14,8 @@ import pytest
 import arcadebench
 from arcadebench.games.snake.engine import State
 from arcadebench.games.snake.question import build_question
+from arcadebench.options import RunOptions
+from arcadebench.players.registry import make_player
 from tests.hf import tiny
 from tests.mocks import ROOT, process
 
@@ -80,6 +82,12 @@ def test_a_run_goes_by_the_weights_and_not_by_the_path(succeed, here):
     assert "private" not in Path(first, "run.json").read_text()
     tiny.save(model, CLASSIFIER, seed=1)
     assert folder("private/tuned") != first
+
+
+def test_a_trainers_checkpoint_is_named_after_its_job(here):
+    tiny.save(here / "private" / "job" / "checkpoint-500", CLASSIFIER)
+    traits = make_player("hf:private/job/checkpoint-500", RunOptions(), "choose").traits
+    assert (traits.spec, traits.batches) == ("hf:job/checkpoint-500", True)
 
 
 def without(folder, *patterns):

@@ -203,6 +203,7 @@ class Traits(Struct, frozen=True, kw_only=True):
     evidence: Evidence = "answers"
     method: str | None = None  # how it puts a request to its model, with a version, if that is the player's own doing
     adapted: bool = False  # a chat model that chooses: it gets each question as a prompt, and its reply is read
+    batches: bool = False  # open games share its model, so in paused time many at once are faster than one
     pricing: Pricing = Pricing()
     paid: bool = False  # it costs money or quota, even if no price is known
     may_report_cost: bool = False  # its answers may carry a cost although `pricing` knows none

@@ -30,10 +30,15 @@ class _Config(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    name: str  # on the Hub, or a folder's own name, without its path
+    name: str  # on the Hub, or a folder's own name, which for a trainer's `checkpoint-N` follows that of its job
     source: str  # as transformers takes it
     revision: str  # the Hub's commit, or a hash of the folder's files
     is_classifier: bool
+
+    @property
+    def version(self) -> str:
+        """What its answers report. It leaves out the job, so that a run goes on after that folder is renamed."""
+        return f"{Path(self.name).name if self.source != self.name else self.name}@{self.revision[:12]}"
 
 
 def find_checkpoint(target: str) -> Checkpoint:
@@ -64,7 +69,8 @@ def _in_folder(folder: Path) -> Checkpoint:
             with file.open("rb") as content:
                 digest.update(os.fsencode(file.name) + hashlib.file_digest(content, "sha256").digest())
     whole = os.path.abspath(folder)  # noqa: PTH100 (`resolve` would name a link's target)
-    return Checkpoint(Path(whole).name, whole, digest.hexdigest(), is_classifier)
+    name = "/".join(Path(whole).parts[-2:]) if re.fullmatch(r"checkpoint-\d+", Path(whole).name) else Path(whole).name
+    return Checkpoint(name, whole, digest.hexdigest(), is_classifier)
 
 
 def _config_from_hub(name: str, revision: str | None) -> Path:

@@ -50,10 +50,11 @@ class CheckpointPlayer(Player):
             else OPTION_SCORES
             if checkpoint.is_classifier
             else LOG_PROBABILITIES,
+            batches=True,
             pricing=Prices(spec, options.prices),
             advice=_ADVICE,
         )
-        self._model = f"{checkpoint.name}@{checkpoint.revision[:12]}"
+        self._model = checkpoint.version
         self._settings = {
             "source": checkpoint.source,
             "revision": checkpoint.revision,
