@@ -4,10 +4,14 @@ import shutil
 
 import pytest
 
+from arcadebench.contract.game import find_game
+from arcadebench.contract.records import Identity, Suite
 from arcadebench.games.snake.scoring import SnakeScorer
+from arcadebench.store.run import model_of, why_unranked
 from arcadebench.util import stats
 from tests.mocks import crash, editing, recordings
 from tests.simulated import Scripted, simulate
+from tests.site.crowds import altered
 
 
 def crashing(out, **options):
@@ -101,3 +105,28 @@ def test_the_pareto_frontier():
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "reasons"),
+    [
+        ({}, None),
+        ({"suite": Suite("private", "abc")}, None),
+        ({"suite": Suite("custom", boards=("7",))}, ["custom boards"]),
+        ({"player": "baseline/greedy", "history": 1}, ["reference player"]),
+        ({"instructions": "Go left.", "history": 2}, ["own instructions", "history of 2 turns"]),
+        ({"prompt_version": 0}, ["an older version of the rules or prompt"]),
+    ],
+)
+def test_a_description_alone_may_keep_a_run_from_ranking(changes, reasons):
+    game = find_game("snake")
+    rules, prompt, _ = (mode := game.mode({})).newest()
+    usual = {"rules_version": rules, "prompt_version": prompt, "suite": Suite("public"), "player": "chat:m"}
+    found = why_unranked(game, Identity(game="snake", settings=dict(mode.settings), **usual | changes))
+    assert (found and [reason.text for reason in found]) == reasons
+
+
+def test_a_model_is_known_by_its_name_or_else_by_its_address_and_weights(here):
+    (run,) = simulate("snake", Scripted(lambda body, _: (0.1, crash(body))), games=1).runs
+    assert model_of(run) == model_of(altered(run, effort="high")) != model_of(altered(run, player_hash="retrained"))
+    assert model_of(altered(run, name="M")) == model_of(altered(run, name="M", player="http://other")) != model_of(run)

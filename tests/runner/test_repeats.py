@@ -116,7 +116,7 @@ def test_export_and_the_site_hold_every_repeat(succeed, here, few_references, mo
     assert {(row["repeat"], row["board"]) for row in rows} == set(slots(run))
     assert len(rows) == sum(game["steps"] for game in run.games)
     site = build_site([Path("runs")], here / "site")
-    (entry,) = (entry for entry in site.leaderboards[0].entries if not entry.is_reference)
+    (entry,) = (entry for entry in site.leaderboards[0].rows if not entry.is_reference)
     scripts, page = [entry.script(played) for played in run.played], (here / "site" / entry.page).read_text()
     assert len({(here / "site" / script).read_bytes() for script in scripts}) == 4
     assert all(script in page for script in scripts) and f'value="{run.games[0]["board"]}-r2"' in page

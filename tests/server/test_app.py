@@ -76,7 +76,7 @@ def test_models_are_opponents_and_their_games_are_kept_from_people(cli, here, st
     assert ada.deal_snake(model).json["opponent"] is None
 
     (board,) = [board for board in site.leaderboards if board.game.name == "micromouse" and not board.slug]
-    scripts = {entry.script(entry.games[MAZE]) for entry in board.entries}
+    scripts = {entry.script(entry.games[MAZE]) for entry in board.rows}
     assert len(scripts) == 5 and all('"tape":[]' in ada.get(f"/{script}").text for script in scripts)
     ada.spend_tries(tries=4)
     assert all(ada.get(f"/{script}").text == (site.index.parent / script).read_text("utf-8") for script in scripts)

@@ -3,10 +3,18 @@
 import random
 from dataclasses import replace
 
+import msgspec
+
 from arcadebench.site.contents import Contents
-from arcadebench.site.leaderboards import SiteRow, leaderboards_of
+from arcadebench.site.leaderboards import leaderboards_of
 from arcadebench.store.cache import Cache
 from arcadebench.store.load import load_run
+
+
+def altered(run, run_id=None, **identity):
+    """The same games, as if a run with another id or identity had played them."""
+    identity = msgspec.structs.replace(run.identity, **identity)
+    return replace(run, manifest=msgspec.structs.replace(run.manifest, run_id=run_id or run.run_id, identity=identity))
 
 
 def crowd(folder, changes):
@@ -15,12 +23,10 @@ def crowd(folder, changes):
     (board,) = leaderboards_of(run.game, run.mode, [run], run.scorer)
     row = board.rows[0]
     rows = [
-        replace(
-            row, run=replace(run, name=name, run_id=name), name=name, rank="1", reasons=[], summary=row.summary | own
-        )
+        replace(row, run=altered(run, name, name=name), name=name, rank="1", reasons=[], summary=row.summary | own)
         for name, own in changes.items()
     ]
-    return replace(board, entries=list(map(SiteRow, rows)))
+    return replace(board, rows=rows)
 
 
 def mice(folder, models, seed=0):

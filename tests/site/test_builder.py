@@ -27,6 +27,7 @@ from arcadebench.util.files import pretty_json
 from tests.games.snake.test_opper import submission
 from tests.mocks import crash, editing, recordings
 from tests.simulated import Scripted, simulate
+from tests.site.crowds import altered
 from tests.site.pages import HOSTILE, HOSTILE_SHOWN, files, rows, run_page
 
 SITE = Path("site")
@@ -70,11 +71,9 @@ def test_a_reference_player_on_other_boards_is_marked_and_is_not_the_yardstick(c
 
 def test_rows_of_one_model_are_told_apart_by_effort(field):
     run = load_run(field / "part")
-    efforts = [msgspec.structs.replace(run.identity, effort=effort) for effort in ("high", "low")]
-    (board,) = leaderboards_of(
-        run.game, run.mode, [replace(run, identity=each, run_id=each.effort) for each in efforts], run.scorer
-    )
-    assert [entry.label for entry in board.entries] == ["unpriced (high)", "unpriced (low)"]
+    efforts = [altered(run, effort, effort=effort) for effort in ("high", "low")]
+    (board,) = leaderboards_of(run.game, run.mode, efforts, run.scorer)
+    assert [entry.label for entry in board.rows] == ["unpriced (high)", "unpriced (low)"]
 
 
 def test_the_tables_as_data_are_what_board_prints(built, field, cli):
@@ -111,7 +110,7 @@ def test_the_published_ranks_come_out(field):
             replace(played, result=msgspec.structs.replace(played.result, score=score))
             for played, score in zip(run.played, scores, strict=True)
         ]
-        return replace(run, run_id=str(mean), name=str(mean), played=games)
+        return replace(altered(run, str(mean), name=str(mean)), played=games)
 
     boards = leaderboards_of(run.game, run.mode, [scoring(*pair) for pair in reversed(published)], run.scorer)
     page = dict(Contents(boards, Cache()))["snake/index.html"]().decode()

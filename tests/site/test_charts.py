@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arcadebench.site.charts import pareto_chart
-from arcadebench.site.leaderboards import SiteRow, leaderboards_of
+from arcadebench.site.leaderboards import leaderboards_of
 from arcadebench.store.load import load_run
 from tests.site.crowds import crowd, mice, write_pages
 
@@ -19,8 +19,8 @@ def chart_of(field):
         summaries = [
             {"mean": score, "mean_interval": (score - 1, score + 1), "cost_per_game_usd": cost} for score, cost in pairs
         ]
-        entries = [SiteRow(replace(board.rows[0], summary=summary, rank="1")) for summary in summaries]
-        return pareto_chart(replace(board, entries=entries), "cost_per_game_usd")
+        rows = [replace(board.rows[0], summary=summary, rank="1") for summary in summaries]
+        return pareto_chart(replace(board, rows=rows), "cost_per_game_usd")
 
     return chart
 
@@ -54,7 +54,7 @@ def test_only_ranked_models_make_a_frontier_and_seconds_have_one_for_each_kind_o
     board.rows[-1].rank = None
 
     def frontiers(key):
-        return {each.group: [point.entry.label for point in each.points] for each in pareto_chart(board, key).frontiers}
+        return {each.group: [point.row.label for point in each.points] for each in pareto_chart(board, key).frontiers}
 
     assert frontiers("cost_per_game_usd") == {"": ["api"]}
     assert frontiers("seconds_per_reply") == {"API": ["api"], "CLI": ["cli"]}

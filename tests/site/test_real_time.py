@@ -1,13 +1,12 @@
 """Micro Mouse's other modes on the site."""
 
-from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 from playwright.sync_api import expect
 
 from arcadebench.site.leaderboards import published_modes_table
 from arcadebench.store.load import load_run
+from tests.site.crowds import altered
 from tests.site.pages import run_page
 
 
@@ -23,8 +22,7 @@ def test_the_real_time_leaderboard_is_a_click_away_and_compares_the_modes(built,
 
 def test_modes_are_compared_under_published_names_and_only_within_one_player(field):
     def unnamed(folder, player):
-        run = load_run(field / folder)
-        return replace(run, name=player, identity=msgspec.structs.replace(run.identity, player=player))
+        return altered(load_run(field / folder), name=None, player=player)
 
     paused = unnamed("driver", "http://gpu7.corp.example")
     table = published_modes_table(paused.game, [paused, unnamed("looker", "http://gpu7.corp.example")])

@@ -1,6 +1,5 @@
 """The site as a visitor uses it: by keyboard, on a phone, with Back, and on a bad network."""
 
-import msgspec
 import pytest
 from playwright.sync_api import expect
 
@@ -8,7 +7,7 @@ from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.site.leaderboards import MOST_DETAILED
 from arcadebench.store.load import load_run
 from tests.browser import serious_faults
-from tests.site.crowds import crowd, mice, write_pages
+from tests.site.crowds import altered, crowd, mice, write_pages
 from tests.site.pages import run_page
 
 pytestmark = pytest.mark.slow
@@ -36,8 +35,7 @@ def test_each_reason_and_mark_is_on_its_row_and_explained(built, visit):
 
 def test_sampling_options_and_estimated_costs_are_marked(field, tmp_path, visit):
     board = crowd(field / "driver", {"warm": {"cost_approximate": True, "cost_per_game_usd": 1.5}})
-    run = board.rows[0].run
-    run.identity = msgspec.structs.replace(run.identity, sampling={"temperature": 0.7, "top_p": 0.9})
+    board.rows[0].run = altered(board.rows[0].run, sampling={"temperature": 0.7, "top_p": 0.9})
     page = visit(write_pages(board, tmp_path).as_uri())
     expect(page.locator("#leaderboard .pill")).to_have_text(["temperature 0.7", "top p 0.9"])
     expect(page.locator("#leaderboard")).to_contain_text("~$1.50")

@@ -101,10 +101,10 @@ def submit(
         "This becomes public: the name, who ran it and the link; every request, answer and piece of reasoning; token "
         f"use, cost, timing, dates and aborted attempts; and the player, as {excerpt(run.identity.player)}."
     )
-    if run.model:
-        say(f"The model that answered is given as {excerpt(run.model)}.")
-    if run.hardware:
-        say(f"The hardware is given as {excerpt(run.hardware)}.")
+    if run.manifest.model:
+        say(f"The model that answered is given as {excerpt(run.manifest.model)}.")
+    if run.manifest.hardware:
+        say(f"The hardware is given as {excerpt(run.manifest.hardware)}.")
     say("Hosts, paths and the text of errors were removed. Timing and cost will be marked as reported.\n")
     if to != Path("leaderboard"):
         say(f"First copy the folder to leaderboard/{folder.parent.name}/ in the repository.")

@@ -37,15 +37,15 @@ class Reported:
         return cls(Spend.of(answers), dearest_usd, frozenset(answer.model for answer in answers if answer.model))
 
 
-def contradictions(run: Run, manifest: Manifest | None, reports: Mapping[Slot, Reported]) -> Iterator[str]:
-    """Another benchmark's submission has no manifest of ours."""
-    named = [game.origin.identity.player for game in run.played] if run.foreign else [run.model]
+def contradictions(run: Run, reports: Mapping[Slot, Reported]) -> Iterator[str]:
+    manifest = run.manifest
+    named = [game.origin.identity.player for game in run.played] if run.foreign else [manifest.model]
     models = chain(filter(None, named), *(report.models for report in reports.values()))
     if len(distinct := {model.casefold(): model for model in models}) > 1:
         yield f"it names several models: {excerpt(', '.join(sorted(distinct.values())))}"
-    if (latest := max(_dates(run, manifest), default=now())) - now() > _SKEW:
+    if (latest := max(_dates(run))) - now() > _SKEW:
         yield f"it is dated {latest:%Y-%m-%d}, which is in the future"
-    if manifest is None:
+    if run.foreign:  # it lists no calls or costs
         return
     finished, dearest_usd = manifest.finished, max((report.dearest_usd for report in reports.values()), default=0.0)
     for game in run.played:
@@ -59,12 +59,11 @@ def contradictions(run: Run, manifest: Manifest | None, reports: Mapping[Slot, R
         yield f"its answers cost nothing, but {MANIFEST} spent {dollars(run.spend.known_usd)}"
 
 
-def _dates(run: Run, manifest: Manifest | None) -> Iterator[datetime]:
-    yield from filter(None, [run.date])
-    if manifest:
-        yield from (manifest.created, manifest.updated, *(attempt.ended for attempt in manifest.attempts))
-        yield from (date for sitting in manifest.sittings for date in (sitting.started, sitting.ended) if date)
-        yield from [manifest.submission.submitted] if manifest.submission else []
+def _dates(run: Run) -> Iterator[datetime]:
+    manifest = run.manifest
+    yield from filter(None, [run.date, manifest.submission.submitted if manifest.submission else None])
+    yield from (manifest.created, manifest.updated, *(attempt.ended for attempt in manifest.attempts))
+    yield from (date for sitting in manifest.sittings for date in (sitting.started, sitting.ended) if date)
 
 
 def _listing_fault(game: Played, attempt: Attempt, manifest: Manifest) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from arcadebench.contract.tables import Table, telling
-from arcadebench.leaderboard.ranking import REFERENCE, Row
+from arcadebench.leaderboard.ranking import Row
 from arcadebench.util.text import printable, spreadsheet_cell
 
 _LATEX = {
@@ -37,7 +37,7 @@ def leaderboard_table(title: str, rows: Sequence[Row], suite: str = "", *, detai
 
 def _remarks(row: Row, *, details: bool) -> str:
     remarks = [
-        REFERENCE if details and row.unranked == REFERENCE else None,
+        row.unranked if details and row.is_reference else None,
         row.caveat,
         row.run.identity.effort and not details and f"effort {row.run.identity.effort}",
         "official" if row.run.standing == "official" else None,

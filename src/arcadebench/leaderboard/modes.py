@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from arcadebench.contract.tables import Summary, Table
 from arcadebench.store.discovery import distinct_runs
-from arcadebench.store.run import Run
+from arcadebench.store.run import Run, model_of
 
 _CAUSES = {"both": "sight and time"}  # where the key alone would not say
 
@@ -15,7 +15,7 @@ def models_across_modes(runs: Sequence[Run]) -> list[Summary]:
     for run in sorted(distinct_runs(runs), key=lambda run: (len(run.played), not run.mode.unranked)):
         identity = run.identity
         if run.played and identity.suite.kind == "public" and not identity.reference:
-            model = run.name, run.by, identity.effort, str(identity.sampling), identity.instructions, identity.history
+            model = model_of(run), identity.effort, str(identity.sampling), identity.instructions, identity.history
             models.setdefault(model, {})[run.mode.leaderboard] = run
     rows = [
         {"name": next(iter(own.values())).name, **row}

@@ -2,27 +2,26 @@
 
 import itertools
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from arcadebench.contract.game import AnyGame
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.records import Result, Suite
+from arcadebench.contract.records import Result
 from arcadebench.contract.tables import Remark, Summary
 from arcadebench.leaderboard.copies import resemblances
 from arcadebench.store.discovery import distinct_runs
+from arcadebench.store.manifest import slug
 from arcadebench.store.medians import PUBLIC
-from arcadebench.store.run import Run
-from arcadebench.util.text import count, excerpt
+from arcadebench.store.recordings import Played, sha256
+from arcadebench.store.run import CUSTOM, REFERENCE, Run, why_unranked
+from arcadebench.util.text import excerpt
 
-REFERENCE = "reference player"
 REPORTED = "A replay proves each score. Who played, timing, cost, and that this was the only attempt are as reported."
-_CUSTOM = Remark("custom boards", "It played boards of its own choice, so its score does not compare.")
-_INSTRUCTED = Remark("own instructions", "It was given more text than the benchmark's, so its score does not compare.")
-_REMEMBERS = "It was sent its earlier turns, which the benchmark does not do, so its score does not compare."
-_OLDER = Remark("an older version of the rules or prompt", "The rules or the request have changed since it played.")
 _SELF_REPORTED = Remark("self-reported", "It was sent in. The replays prove its score, but not who played.")
 _TRAINED = Remark("trained on the game", "Its submitter trained it on this game, so it is no general model.")
 _ADAPTED = Remark(
@@ -39,34 +38,76 @@ _DAMAGED = Remark(
 
 @dataclass
 class Row:
+    """A run's place on one leaderboard."""
+
     run: Run
-    results: Sequence[Result]  # those that the row is made from
-    summary: Summary
-    name: str
+    summary: Summary  # of the games that count
+    name: str  # with its date, if nothing else tells it from another row
     reasons: Sequence[Remark]  # for which its score does not compare with the ranked ones
     rank: str | None = None
     resemblances: Sequence[Remark] = ()  # to other rows, in play or in name
 
+    @cached_property
+    def games(self) -> dict[str, Played]:
+        """Those that count, by name."""
+        return {played.name: played for played in self.run.counted}
+
     @property
-    def suite(self) -> Suite:
-        return self.run.identity.suite
+    def results(self) -> list[Result]:
+        return [played.result for played in self.games.values()]
+
+    @property
+    def best(self) -> Played:
+        return max(self.games.values(), key=lambda played: played.result.score)
+
+    @property
+    def is_reference(self) -> bool:
+        return bool(self.run.identity.reference)
 
     @property
     def caveat(self) -> str | None:
-        return _joined(self.reasons)
+        return "; ".join(reason.text for reason in self.reasons) or None
 
     @property
     def unranked(self) -> str | None:
         """The reason."""
-        return REFERENCE if self.run.identity.reference else self.caveat
+        return REFERENCE.text if self.is_reference else self.caveat
 
-    @property
+    @cached_property
     def marks(self) -> list[Remark]:
         """What a reader must know about this row, apart from why it is unranked."""
-        return [*marks_of(self.run, self.summary["repeats"]), *self.resemblances]
+        return [*_marks_of(self.run, self.summary["repeats"]), *self.resemblances]
+
+    @property
+    def label(self) -> str:
+        """One model may have a row for each reasoning effort."""
+        name, effort = self.name, self.run.identity.effort
+        return f"{name} ({effort})" if effort and effort not in re.findall(r"\w+", name.lower()) else name
+
+    @property
+    def set_up(self) -> str | None:
+        return set_up_of(self.run)
+
+    @cached_property
+    def slug(self) -> str:
+        """Its name in addresses. It outlasts rebuilds of a site, so that a link to a replay does."""
+        return f"{slug(self.run.name) or 'run'}-{run_mark(self.run.run_id or self.run.identity.player)}"
+
+    @property
+    def page(self) -> str:
+        return f"{self.run.identity.game}/runs/{self.slug}.html"
+
+    def script(self, played: Played) -> str:
+        """Where a site has that game's replay."""
+        return f"{self.page.removesuffix('.html')}/{played.origin.position + 1}{played.origin.slot.suffix}.js"
+
+    @property
+    def row(self) -> "Row":
+        """The games' templates reach it as `entry.row`."""
+        return self
 
     def document(self) -> dict[str, Any]:
-        run, identity = self.run, self.run.identity
+        run, identity, submission = self.run, self.run.identity, self.run.manifest.submission
         own = {
             "rank": self.rank,
             "name": self.name,
@@ -77,16 +118,21 @@ class Row:
             "caveat": self.caveat,
             "marks": [mark.text for mark in self.marks],
             "by": run.by,
-            "url": run.url,
-            "model": run.model,
+            "url": submission and submission.url,
+            "model": run.manifest.model,
             "method": identity.method,
-            "hardware": run.hardware,
-            "trained": run.trained,
+            "hardware": run.manifest.hardware,
+            "trained": bool(submission and submission.trained),
             "adapted": identity.adapted,
             "suite": str(identity.suite),
         }
         date = run.date.date().isoformat() if run.date else None
         return own | run.mode.described | own | {"date": date}  # no setting may pose as a figure
+
+
+def run_mark(run_id: str) -> str:
+    """It ends the name of a run's page."""
+    return sha256(run_id.encode())[:10]
 
 
 def leaderboard_modes(game: AnyGame, runs: Sequence[Run]) -> list[Mode]:
@@ -103,7 +149,7 @@ def leaderboard_modes(game: AnyGame, runs: Sequence[Run]) -> list[Mode]:
 
 def build_leaderboard(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Row]:
     """Public rows first, then each other suite's. Within a suite: ranked, unranked, then reference players."""
-    rows = [_row(run, mode) for run in _listed(game, runs, mode)]
+    rows = [row_of(run, mode) for run in _listed(game, runs, mode)]
     _tell_namesakes_apart(rows)
     for leaderboard in {row.run.mode.leaderboard for row in rows}:
         rivals = [row for row in rows if row.run.mode.leaderboard == leaderboard]
@@ -112,7 +158,7 @@ def build_leaderboard(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Ro
             row.resemblances = marks
     rows.sort(key=lambda row: row.name)
     rows.sort(key=lambda row: row.run.scorer.merit(row.summary), reverse=True)
-    rows.sort(key=lambda row: (*_leaderboard_of(row), row.unranked == REFERENCE, row.unranked is not None))
+    rows.sort(key=lambda row: (*_leaderboard_of(row), row.is_reference, row.unranked is not None))
     for _, together in itertools.groupby(rows, _leaderboard_of):
         ranked = [row for row in together if row.unranked is None]
         ranks = ranked[0].run.scorer.ranks([row.summary for row in ranked]) if ranked else []
@@ -137,7 +183,8 @@ def _listed(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Run]:
 
 def _leaderboard_of(row: Row) -> tuple[bool, str]:
     """Each private suite is a leaderboard of its own. Custom boards never rank, and are listed with the public ones."""
-    return (True, str(row.suite)) if row.suite.kind == "private" else (False, "")
+    suite = row.run.identity.suite
+    return (True, str(suite)) if suite.kind == "private" else (False, "")
 
 
 def split_leaderboards(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
@@ -145,31 +192,21 @@ def split_leaderboards(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
     return [(suite, list(together)) for (_, suite), together in itertools.groupby(rows, _leaderboard_of)]
 
 
-def _row(run: Run, mode: Mode) -> Row:
-    results = [played.result for played in run.counted]
-    return Row(run, results, run.summarize(results), run.name, reasons_for_no_rank(run, on=mode))
+def row_of(run: Run, mode: Mode) -> Row:
+    reasons = [reason for reason in reasons_for_no_rank(run, mode) if reason != REFERENCE]
+    return Row(run, run.summarize([played.result for played in run.counted]), run.name, reasons)
 
 
-def unranked_reason(run: Run, *, as_played: bool = False) -> str | None:
-    return REFERENCE if run.identity.reference else _joined(reasons_for_no_rank(run, as_played=as_played))
-
-
-def _joined(reasons: Sequence[Remark]) -> str | None:
-    return "; ".join(reason.text for reason in reasons) or None
+def unranked_reason(run: Run) -> str | None:
+    return row_of(run, run.mode).unranked
 
 
 def _tell_namesakes_apart(rows: Sequence[Row]) -> None:
     """One address or file may have stood for several models. Rows that nothing else tells apart get their time."""
 
     def look(row: Row) -> tuple[object, ...]:
-        return (
-            row.name,
-            row.unranked,
-            row.run.standing,
-            row.run.identity.effort,
-            str(row.run.identity.sampling),
-            row.suite,
-        )
+        identity = row.run.identity
+        return row.name, row.unranked, row.run.standing, identity.effort, str(identity.sampling), identity.suite
 
     looks = Counter(map(look, rows))
     for row in rows:
@@ -177,50 +214,37 @@ def _tell_namesakes_apart(rows: Sequence[Row]) -> None:
             row.name = f"{row.name} ({row.run.date:%Y-%m-%d %H:%M:%S})"
 
 
-def reasons_for_no_rank(run: Run, *, on: Mode | None = None, as_played: bool = False) -> list[Remark]:
-    """On that mode's leaderboard, or else on its own.
-
-    `as_played` overlooks a later change of version, after which an old submission must still stand.
-    A reference player never ranks, so it gets only the reason that keeps its score from comparing.
-    """
-    mode, identity = run.mode, run.identity
-    if identity.reference:
-        return _shortfall(run)
-    is_current = (identity.rules_version, identity.prompt_version) == mode.newest()[:2]
-    elsewhere = mode.unranked_on_main if on and on.leaderboard != mode.leaderboard else None
-    reasons = [
+def reasons_for_no_rank(run: Run, on: Mode) -> list[Remark]:
+    """Why it does not rank on that mode's leaderboard. With no reason, it does."""
+    described, counted, needed = why_unranked(run.game, run.identity) or [], run.counted, run.game.ranking_games
+    finished = len({played.origin.position for played in counted} & {*range(needed)})
+    text = f"{finished} of {needed}"
+    short = Remark(text, "It has not played every game that a rank needs.", in_full=f"played {text} games")
+    elsewhere = on.leaderboard != run.mode.leaderboard and run.mode.unranked_on_main
+    of_a_model = [
         elsewhere and Remark(elsewhere, "Its mode has a leaderboard of its own, and it can rank only there."),
-        mode.unranked and Remark(mode.unranked, "It was played in a mode that has no ranks."),
-        _INSTRUCTED if identity.instructions else None,
-        Remark(f"history of {count(identity.history, 'turn')}", _REMEMBERS) if identity.history else None,
-        run.scorer.unranked([played.result for played in run.counted]),
-        None if is_current or as_played else _OLDER,
+        run.scorer.unranked([played.result for played in counted]),
         run.flaw and Remark(run.flaw, "Part of its record is gone, so games may have been picked."),
     ]
-    return _shortfall(run) + [reason for reason in reasons if reason]
+    shortfall = [short] if finished < needed and CUSTOM not in described else []
+    return shortfall + described + [reason for reason in of_a_model if reason and REFERENCE not in described]
 
 
-def _shortfall(run: Run) -> list[Remark]:
-    """How its boards differ from those that a rank needs."""
-    if run.identity.suite.kind == "custom":
-        return [_CUSTOM]
-    needed = run.game.ranking_games
-    finished = len({played.origin.position for played in run.counted} & {*range(needed)})
-    text, meaning = f"{finished} of {needed}", "It has not played every game that a rank needs."
-    return [Remark(text, meaning, in_full=f"played {text} games")] if finished < needed else []
-
-
-def marks_of(run: Run, repeats: int) -> list[Remark]:
+def _marks_of(run: Run, repeats: int) -> list[Remark]:
+    manifest = run.manifest
     repeated = f"mean of {repeats} repeats", "It played each board that many times, and the score is their mean."
-    aborted = f"{run.aborted} aborted", "An outage cut that many games short. They were played again, and do not count."
+    aborted = (
+        f"{run.aborted} aborted",
+        "An outage cut that many games short. They were played again, and do not count.",
+    )
     marks = {
         _SELF_REPORTED: run.standing == "self-reported",
-        _TRAINED: run.trained,
+        _TRAINED: bool(manifest.submission and manifest.submission.trained),
         Remark(*repeated): repeats > 1,
         Remark(run.game.foreign_mark, "Another harness asked the questions, in other words than ours."): run.foreign,
         _ADAPTED: run.identity.adapted,
         _OLDER_READER: any(game.read_differently for game in run.played),
-        _DAMAGED: run.damaged,
+        _DAMAGED: any(attempt.outcome == "damaged" for attempt in manifest.attempts),
         Remark(*aborted): run.aborted > 0,
     }
     return settings_marks(run) + [mark for mark in marks if marks[mark]]
@@ -228,7 +252,7 @@ def marks_of(run: Run, repeats: int) -> list[Remark]:
 
 def set_up_of(run: Run) -> str | None:
     """For a model that the harness ran itself: which one, how it was asked, and on what."""
-    parts = run.model, run.identity.method, run.hardware and f"on {run.hardware}"
+    parts = run.manifest.model, run.identity.method, run.manifest.hardware and f"on {run.manifest.hardware}"
     return ", ".join(excerpt(part) for part in parts if part) if run.identity.method else None
 
 
@@ -236,12 +260,13 @@ def settings_marks(run: Run) -> list[Remark]:
     """What was asked for, and what came of it."""
     marks = [
         Remark(
-            f"{name.replace('_', ' ')} {excerpt(json.dumps(value), 120)}" + ", ignored" * (name in run.ignored),
+            f"{name.replace('_', ' ')} {excerpt(json.dumps(value), 120)}"
+            + ", ignored" * (name in run.manifest.ignored),
             "A sampling option that the run set, in place of the server's default. Some models ignore it.",
         )
         for name, value in run.identity.sampling.items()
     ]
-    if run.hosts[1:]:
-        served = f"served by {excerpt(', '.join(run.hosts), 120)}"
+    if run.manifest.hosts[1:]:
+        served = f"served by {excerpt(', '.join(run.manifest.hosts), 120)}"
         marks.append(Remark(served, "Several hosts answered under one name. They may run the model differently."))
     return [*marks, *run.scorer.remarks([played.result for played in run.counted])]

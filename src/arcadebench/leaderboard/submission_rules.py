@@ -13,12 +13,12 @@ from arcadebench.contract.records import Slot, by_board
 from arcadebench.errors import ArcadeError, BadInput, Refused
 from arcadebench.leaderboard.contradictions import Reported, contradictions
 from arcadebench.leaderboard.copies import copied_play, copied_reference, is_taken, name_fault
-from arcadebench.leaderboard.ranking import unranked_reason
+from arcadebench.leaderboard.ranking import reasons_for_no_rank
 from arcadebench.store.load import foreign_game, load_run
-from arcadebench.store.manifest import MANIFEST, read_manifest, slug
+from arcadebench.store.manifest import MANIFEST, slug
 from arcadebench.store.medians import Scorers
 from arcadebench.store.recordings import RECORDING_SUFFIX, STANDINGS, Verified, is_spare_copy, sha256
-from arcadebench.store.run import Run
+from arcadebench.store.run import OLDER, Run
 from arcadebench.util.files import MB, TooLarge, read_bounded
 
 MAX_FILES = 1001
@@ -93,7 +93,9 @@ def check_rankable(run: Run) -> None:
     if run.identity.suite.kind == "private":
         raise Refused(f"{run.path}: is on a private suite, whose boards its recordings would reveal.")
     # Another benchmark's submission may be a short one. It is then listed without a rank.
-    if (not run.foreign or run.identity.reference) and (reason := unranked_reason(run, as_played=True)):
+    # One that was published must still stand after the rules or the prompt have changed.
+    reason = "; ".join(each.text for each in reasons_for_no_rank(run, run.mode) if each != OLDER)
+    if reason and (not run.foreign or run.identity.reference):
         raise Refused(f"{run.path}: only a complete run with ranked settings can be submitted, and this is: {reason}.")
     slots = {played.origin.slot for played in run.played}
     for repeat, position in sorted(slots):
@@ -169,18 +171,17 @@ def _read_entry(folder: Path, scorers: Scorers) -> CheckedSubmission:
         reports[verified.played.origin.slot] = Reported.of(verified.replay)
 
     run = load_run(folder, scorers, visit)
-    manifest = None if run.foreign else read_manifest(folder)
-    if manifest and manifest.submission is None:
+    if (submission := run.manifest.submission) is None:
         raise Refused(f"{folder}: was not made by `arcadebench submit`, so it may hold private hosts and paths.")
     check_rankable(run)
-    if run.url is not None:
+    if submission.url is not None:
         try:
-            check_url(run.url)
+            check_url(submission.url)
         except BadInput as error:
             raise Refused(f"{folder}: {error}") from None
     if fault := name_fault(run.name) or copied_reference(run):
         raise Refused(f"{folder}: {fault}.")
-    if fault := next(contradictions(run, manifest, reports), None):
+    if fault := next(contradictions(run, reports), None):
         raise Refused(f"{folder}: contradicts itself: {fault}.")
     return CheckedSubmission(run, traces)
 

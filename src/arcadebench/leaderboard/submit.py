@@ -22,7 +22,7 @@ from arcadebench.leaderboard.submission_rules import (
     entry_name,
 )
 from arcadebench.store.load import load_run
-from arcadebench.store.manifest import MANIFEST, Manifest, Submission, checked_name, now, read_manifest
+from arcadebench.store.manifest import MANIFEST, Manifest, Submission, checked_name, now
 from arcadebench.store.medians import Scorers
 from arcadebench.store.recordings import MAX_RECORDING_BYTES, Verified, sha256
 from arcadebench.store.run import Run
@@ -67,7 +67,7 @@ def submit(
         if folder.exists():
             raise Refused(f"The name {submission.name} is already taken, by {folder}. Choose another --name.")
         reasoning_chars = _fit(copy, run, hashes)
-        write_whole(copy / MANIFEST, pretty_json(_public_manifest(read_manifest(run.path), submission, hashes)))
+        write_whole(copy / MANIFEST, pretty_json(_public_manifest(run.manifest, submission, hashes)))
         public = check_newcomer(copy.rename(copy.with_name(folder.name)), to, scorers)
         folder.parent.mkdir(parents=True, exist_ok=True)
         # It may come from another disk, and must appear whole.

@@ -9,7 +9,8 @@ from typing import Any
 from arcadebench.contract.game import AnyGame, optional_part
 from arcadebench.contract.records import Slot
 from arcadebench.errors import ArcadeError
-from arcadebench.site.leaderboards import published_name, run_mark
+from arcadebench.leaderboard.ranking import run_mark
+from arcadebench.site.leaderboards import published_name
 from arcadebench.store.discovery import run_paths
 from arcadebench.store.journal import Journal
 from arcadebench.store.manifest import Manifest, game_id, read_manifest

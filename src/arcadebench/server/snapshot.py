@@ -8,8 +8,8 @@ from typing import Any
 from arcadebench.contract.arena import Model
 from arcadebench.contract.game import find_game, optional_part
 from arcadebench.errors import ArcadeError
+from arcadebench.leaderboard.ranking import Row
 from arcadebench.site import Link, Site
-from arcadebench.site.leaderboards import SiteRow
 from arcadebench.store.recordings import verify_recording
 
 LIVE, PLAY = Link("Live", "live/"), Link("Play", "play/")
@@ -29,29 +29,29 @@ class Snapshot:
 def snapshot_of(site: Site) -> Snapshot:
     """People race only the rows of a game's main, public leaderboard. A private suite's boards are never dealt."""
     replays = {
-        entry.script(played): (leaderboard.game.name, played.result.board)
+        row.script(played): (leaderboard.game.name, played.result.board)
         for leaderboard in site.leaderboards
-        for entry in leaderboard.entries
-        for played in entry.games.values()
+        for row in leaderboard.rows
+        for played in row.games.values()
     }
-    models = {each.game.name: list(map(_model, each.entries)) for each in site.leaderboards if not each.slug}
+    models = {each.game.name: list(map(_model, each.rows)) for each in site.leaderboards if not each.slug}
     remarks = [*(f"Refused: {error}" for error in site.errors), *site.remarks]
     return Snapshot(site.index.parent, site.files, replays, models, remarks)
 
 
-def _model(entry: SiteRow) -> Model:
+def _model(row: Row) -> Model:
     """People race a model's first repeat of a board, and never its best."""
-    first = {name: played for name, played in entry.games.items() if played.origin.repeat == 1}
-    games = {} if entry.is_reference else first
+    first = {name: played for name, played in row.games.items() if played.origin.repeat == 1}
+    games = {} if row.is_reference else first
     recordings = {board_id: (str(played.path), played.sha256) for board_id, played in games.items()}
     return Model(
-        id=entry.slug,
-        name=entry.row.name,
-        reference=entry.is_reference,
-        caveat=entry.caveat,
-        summary=entry.row.summary,
+        id=row.slug,
+        name=row.name,
+        reference=row.is_reference,
+        caveat=row.caveat,
+        summary=row.summary,
         results={board_id: played.result for board_id, played in first.items()},
-        inputs=partial(_inputs, entry.row.run.game.name, recordings),
+        inputs=partial(_inputs, row.run.game.name, recordings),
     )
 
 

@@ -4,11 +4,11 @@ import os
 import stat
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from arcadebench.contract.game import find_game, installed_games
+from arcadebench.contract.game import installed_games
 from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.leaderboard.ranking import leaderboard_modes
 from arcadebench.site.contents import Contents
@@ -73,7 +73,7 @@ def build_site(
                 errors += found.errors
                 for run in found.runs:
                     is_secret = run.identity.suite.kind == "private" and run.path.resolve() not in named
-                    (withheld if is_secret else shown).append(replace(run, game=find_game(run.game.name)))
+                    (withheld if is_secret else shown).append(run)
             for game in installed_games().values():
                 across_modes = published_modes_table(game, shown)
                 runs: dict[str, list[Run]] = {}

@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from arcadebench.contract.tables import Column
-from arcadebench.site.leaderboards import Leaderboard, SiteRow, greatest
+from arcadebench.leaderboard.ranking import Row
+from arcadebench.site.leaderboards import Leaderboard, greatest
 from arcadebench.util.stats import pareto_frontier
 
 _MOST_NAMES, _MOST_INTERVALS = 40, 100
@@ -95,7 +96,7 @@ def _overlap(one: Box, other: Box) -> bool:
 
 @dataclass
 class Point:
-    entry: SiteRow
+    row: Row
     x: float
     y: float  # from the top
     interval: tuple[float, float] | None
@@ -132,7 +133,7 @@ class Chart:
         """For a plot that is at least this many pixels wide. The frontier has the first pick."""
         points = sorted(self.points, key=lambda point: (not point.on_frontier, point.y))
         strokes = [step for frontier in self.frontiers for step in frontier.steps] + self.intervals
-        dots = [(point.x, point.y, point.entry.label) for point in points]
+        dots = [(point.x, point.y, point.row.label) for point in points]
         return place_labels(dots, self.references, width, height, strokes)
 
     @property
@@ -145,17 +146,15 @@ class Chart:
 def pareto_chart(leaderboard: Leaderboard, key: str) -> Chart | None:
     score, cost = leaderboard.columns[0], next(column for column in leaderboard.columns if column.key == key)
     scored = [
-        entry
-        for entry in leaderboard.entries
-        if entry.row.summary[score.key] is not None and not entry.row.suite.boards
+        row for row in leaderboard.rows if row.summary[score.key] is not None and not row.run.identity.suite.boards
     ]
-    models = [entry for entry in scored if not entry.is_reference]
-    references = [entry for entry in scored if entry.is_reference and not entry.caveat]
-    shown = [entry for entry in models if entry.row.summary.get(key) is not None]
+    models = [row for row in scored if not row.is_reference]
+    references = [row for row in scored if row.is_reference and not row.caveat]
+    shown = [row for row in models if row.summary.get(key) is not None]
     if not shown:
         return None
-    costs = [entry.row.summary[key] for entry in shown]
-    levels = _levels(max(_LEAST, greatest(score, [entry.row.summary for entry in scored])))
+    costs = [row.summary[key] for row in shown]
+    levels = _levels(max(_LEAST, greatest(score, [row.summary for row in scored])))
     marks = _log_marks([each for each in costs if each >= _LEAST] or [1])
     left = _ZERO_ROOM if min(costs) < _LEAST else 0
 
@@ -167,11 +166,11 @@ def pareto_chart(leaderboard: Leaderboard, key: str) -> Chart | None:
     def down(value: float) -> float:
         return round(100 - 100 * max(value, 0) / levels[-1], 1)
 
-    def point(entry: SiteRow) -> Point:
-        summary = entry.row.summary
+    def point(row: Row) -> Point:
+        summary = row.summary
         bounds = summary.get(score.interval or "")
         interval = bounds and (down(bounds[0]), down(bounds[1]))
-        return Point(entry, across(summary[key]), down(summary[score.key]), interval, on_frontier=False)
+        return Point(row, across(summary[key]), down(summary[score.key]), interval, on_frontier=False)
 
     points = list(map(point, shown))
     within = leaderboard.pages.compared_within.get(key, "") if leaderboard.pages else ""
@@ -182,7 +181,7 @@ def pareto_chart(leaderboard: Leaderboard, key: str) -> Chart | None:
         _frontiers(points, score.key, key, within),
         x_ticks=[(across(mark), _plain(mark)) for mark in ([0, *marks] if left else marks)],
         y_ticks=[(down(level), _plain(level)) for level in levels],
-        references=[(down(entry.row.summary[score.key]), entry.row.name) for entry in references],
+        references=[(down(row.summary[score.key]), row.name) for row in references],
         missing=len(models) - len(shown),
     )
 
@@ -191,11 +190,11 @@ def _frontiers(points: Sequence[Point], score: str, cost: str, within: str) -> l
     """One for each value of `within`, and its points are marked. Only ranked scores compare, so only they count."""
     groups: dict[str, list[Point]] = {}
     for point in points:
-        if point.entry.row.rank:
-            groups.setdefault(point.entry.row.summary.get(within) or "", []).append(point)
+        if point.row.rank:
+            groups.setdefault(point.row.summary.get(within) or "", []).append(point)
     frontiers = []
     for group, members in sorted(groups.items()):
-        pairs = [(point.entry.row.summary[score], point.entry.row.summary[cost]) for point in members]
+        pairs = [(point.row.summary[score], point.row.summary[cost]) for point in members]
         for point, is_best in zip(members, pareto_frontier(pairs), strict=True):
             point.on_frontier = is_best
         best = [point for point in members if point.on_frontier]

@@ -1,5 +1,6 @@
 """Every file of a site, by its path."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,13 +13,16 @@ from arcadebench.contract.pages import Pages
 from arcadebench.contract.tables import Column
 from arcadebench.leaderboard.explain import report_on
 from arcadebench.leaderboard.formats import leaderboard_csv
+from arcadebench.leaderboard.ranking import Row
 from arcadebench.site.charts import pareto_chart
-from arcadebench.site.leaderboards import Leaderboard, SiteRow, examples, greatest
+from arcadebench.site.leaderboards import Leaderboard, greatest
 from arcadebench.site.rendering import Link, Templates
 from arcadebench.site.replays import view_of
 from arcadebench.store.cache import Cache
 from arcadebench.store.recordings import Played
 from arcadebench.util.files import pretty_json
+
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\]+\S*", re.IGNORECASE)
 
 File = tuple[str, Callable[[], bytes]]
 
@@ -37,8 +41,8 @@ class Contents:
             leaderboards=leaderboards,
             repository=repository,
             is_live=bool(links),
+            is_web_address=_WEB_ADDRESS.fullmatch,
             greatest=greatest,
-            examples=examples,
             fields=msgspec.structs.asdict,
             Column=Column,
             framed_text=framed_text,
@@ -77,12 +81,12 @@ class Contents:
             yield from _assets(pages.web, f"assets/{leaderboard.game.name}")
             for name in pages.more_pages:
                 yield self._page(f"{leaderboard.game.name}/{name}", f"{leaderboard.game.name}/{name}", **context)
-        for entry in leaderboard.entries:
-            if entry.row.run.mode.leaderboard != leaderboard.mode.leaderboard:
+        for row in leaderboard.rows:
+            if row.run.mode.leaderboard != leaderboard.mode.leaderboard:
                 continue  # its page comes with its own leaderboard
-            yield self._page(entry.page, "run.html", entry=entry, **context)
-            for played in entry.games.values():
-                yield entry.script(played), partial(_script, self._cache, played)
+            yield self._page(row.page, "run.html", entry=row, **context)
+            for played in row.games.values():
+                yield row.script(played), partial(_script, self._cache, played)
 
     def _page(self, path: str, template: str, **context: Any) -> File:
         return path, lambda: self._templates.render(
@@ -90,9 +94,9 @@ class Contents:
         ).encode()
 
 
-def _for_these_games(cache: Cache, name: str, entry: SiteRow, caller: Callable[[], str]) -> str:
+def _for_these_games(cache: Cache, name: str, row: Row, caller: Callable[[], str]) -> str:
     """Keeps a part of a page in the cache. What is in the `call` block must follow from the row's games alone."""
-    return cache.remember(f"part {name} {entry.page} {[played.sha256 for played in entry.games.values()]}", caller)
+    return cache.remember(f"part {name} {row.page} {[played.sha256 for played in row.games.values()]}", caller)
 
 
 def _script(cache: Cache, played: Played) -> bytes:

@@ -4,85 +4,26 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from arcadebench.contract.game import AnyGame, optional_part
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.pages import Pages
 from arcadebench.contract.records import Identity
 from arcadebench.contract.scorer import Scorer
-from arcadebench.contract.tables import Column, Remark, Table
+from arcadebench.contract.tables import Column, Table
 from arcadebench.leaderboard.modes import models_across_modes, modes_table
-from arcadebench.leaderboard.ranking import REFERENCE, Row, build_leaderboard, set_up_of, split_leaderboards
+from arcadebench.leaderboard.ranking import Row, build_leaderboard, split_leaderboards
 from arcadebench.leaderboard.submit import public_identity, scrubbed, without_path
 from arcadebench.store.manifest import slug
-from arcadebench.store.recordings import Played, sha256
+from arcadebench.store.recordings import sha256
 from arcadebench.store.run import Run
 from arcadebench.util.files import pretty_json
 
 MOST_DETAILED = 20
 _LOOPBACK = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)")
-_WEB_ADDRESS = re.compile(r"https?://[^\s/\\]+\S*", re.IGNORECASE)
-
-
-class Pill(NamedTuple):
-    remark: Remark
-    is_reason: bool  # for having no rank
-
-
-@dataclass
-class SiteRow:
-    row: Row
-
-    @cached_property
-    def slug(self) -> str:
-        """It outlasts rebuilds, so that a link to a replay does."""
-        run = self.row.run
-        return f"{slug(run.name) or 'run'}-{run_mark(run.run_id or run.identity.player)}"
-
-    @property
-    def label(self) -> str:
-        """One model may have a row for each reasoning effort."""
-        name, effort = self.row.name, self.row.run.identity.effort
-        return f"{name} ({effort})" if effort and effort not in re.findall(r"\w+", name.lower()) else name
-
-    @property
-    def page(self) -> str:
-        return f"{self.row.run.game.name}/runs/{self.slug}.html"
-
-    def script(self, played: Played) -> str:
-        return f"{self.row.run.game.name}/runs/{self.slug}/{played.origin.position + 1}{played.origin.slot.suffix}.js"
-
-    @cached_property
-    def games(self) -> dict[str, Played]:
-        """By name: those that the row is made from."""
-        return {played.name: played for played in self.row.run.counted}
-
-    @property
-    def best(self) -> Played:
-        return max(self.games.values(), key=lambda played: played.result.score)
-
-    @property
-    def is_reference(self) -> bool:
-        return self.row.unranked == REFERENCE
-
-    @property
-    def caveat(self) -> str | None:
-        return self.row.caveat
-
-    @cached_property
-    def marks(self) -> list[Pill]:
-        return [*(Pill(reason, True) for reason in self.row.reasons), *(Pill(mark, False) for mark in self.row.marks)]
-
-    @property
-    def set_up(self) -> str | None:
-        return set_up_of(self.row.run)
-
-    @property
-    def link(self) -> str | None:
-        """A submitted address is linked only if it leads to the web."""
-        url = self.row.run.url
-        return url if url and _WEB_ADDRESS.fullmatch(url) else None
 
 
 @dataclass
@@ -90,7 +31,7 @@ class Leaderboard:
     game: AnyGame
     mode: Mode
     suite: str  # empty for the public one
-    entries: list[SiteRow]
+    rows: list[Row]
     scorer: Scorer[Any]
     across_modes: Table | None = None
 
@@ -125,16 +66,12 @@ class Leaderboard:
     @property
     def detailed(self) -> "Leaderboard":
         """The rows that its own page breaks down."""
-        return replace(self, entries=(self.ranked + self.unranked)[:MOST_DETAILED] + self.references)
+        return replace(self, rows=(self.ranked + self.unranked)[:MOST_DETAILED] + self.references)
 
     @property
     def data(self) -> str:
         """With .json or .csv after it."""
         return f"{self.game.name}/{self.slug or 'board'}"
-
-    @property
-    def rows(self) -> list[Row]:
-        return [entry.row for entry in self.entries]
 
     @property
     def documents(self) -> list[dict[str, Any]]:
@@ -151,35 +88,21 @@ class Leaderboard:
         return self.scorer.columns()
 
     @property
-    def ranked(self) -> list[SiteRow]:
-        return [entry for entry in self.entries if entry.row.rank]
+    def ranked(self) -> list[Row]:
+        return [row for row in self.rows if row.rank]
 
     @property
-    def unranked(self) -> list[SiteRow]:
-        return [entry for entry in self.entries if not entry.row.rank and not entry.is_reference]
+    def unranked(self) -> list[Row]:
+        return [row for row in self.rows if not row.rank and not row.is_reference]
 
     @property
-    def references(self) -> list[SiteRow]:
-        return [entry for entry in self.entries if entry.is_reference]
+    def references(self) -> list[Row]:
+        return [row for row in self.rows if row.is_reference]
 
     @cached_property
     def scales(self) -> dict[str, float]:
         """For each column, the value that fills its bar."""
         return {column.key: greatest(column, [row.summary for row in self.rows]) for column in self.columns}
-
-
-def run_mark(run_id: str) -> str:
-    """It ends the name of a run's page."""
-    return sha256(run_id.encode())[:10]
-
-
-def examples(entries: Sequence[SiteRow]) -> list[Pill]:
-    """The first pill of each kind."""
-    first: dict[str, Pill] = {}
-    for entry in entries:
-        for pill in entry.marks:
-            first.setdefault(pill.remark.meaning, pill)
-    return list(first.values())
 
 
 def greatest(column: Column, summaries: Sequence[dict[str, Any]]) -> float:
@@ -195,7 +118,7 @@ def leaderboards_of(
     """That mode's public leaderboard, even if it is empty, and then its private suites'."""
     suites = dict(split_leaderboards(build_leaderboard(game, list(map(_publishable, runs)), mode)))
     leaderboards = [
-        Leaderboard(game, mode, suite, list(map(SiteRow, rows)), rows[0].run.scorer if rows else scorer)
+        Leaderboard(game, mode, suite, rows, rows[0].run.scorer if rows else scorer)
         for suite, rows in {"": [], **suites}.items()
     ]
     leaderboards[0].across_modes = across_modes if mode.leaderboard else None
@@ -212,7 +135,9 @@ def published_modes_table(game: AnyGame, runs: Sequence[Run]) -> Table | None:
 def _publishable(run: Run) -> Run:
     """A run without --name is called by its player, which may hold a path or a private host."""
     is_named = run.name != run.identity.player or run.identity.reference or run.foreign
-    return replace(run, name=run.name if is_named else published_name(run.identity), **scrubbed({"model": run.model}))
+    identity = run.identity if is_named else msgspec.structs.replace(run.identity, name=published_name(run.identity))
+    manifest = msgspec.structs.replace(run.manifest, identity=identity, **scrubbed({"model": run.manifest.model}))
+    return replace(run, manifest=manifest)
 
 
 def published_name(identity: Identity, *, keep_loopback: bool = True) -> str:

@@ -1,16 +1,16 @@
 """Turns a folder into a `Run`, by replaying every recording and holding it against the manifest."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from msgspec.structs import replace
+import msgspec
 
 from arcadebench.contract.game import AnyGame, installed_games
-from arcadebench.contract.records import Identity, Slot, Spend, Versions
+from arcadebench.contract.records import Slot, Spend, Versions
 from arcadebench.errors import BadInput, Refused
 from arcadebench.store.journal import read_journals
-from arcadebench.store.manifest import MANIFEST, Manifest, read_manifest
+from arcadebench.store.manifest import MANIFEST, Manifest, Submission, now, read_manifest
 from arcadebench.store.medians import Scorers
 from arcadebench.store.recordings import (
     STANDINGS,
@@ -22,7 +22,7 @@ from arcadebench.store.recordings import (
     sha256,
     verify_recording,
 )
-from arcadebench.store.run import Run, Standing
+from arcadebench.store.run import Run, Standing, bare_manifest
 
 # Sees each recording while it is in memory. Its run may still be refused afterwards.
 Visitor = Callable[[Verified], None]
@@ -126,36 +126,19 @@ def _replay_all(paths: Iterable[Path], visit: Visitor | None, read: Reader) -> l
     return list(slots.values())
 
 
-def _new_run(path: Path, identity: Identity, versions: Versions, scorers: Scorers, **fields: Any) -> Run:
-    game = game_of(path, identity, versions)
-    return Run(path, game, scorers.of(game, game.mode_of(identity), identity.suite), identity, **fields)
-
-
 def run_from(folder: Path, manifest: Manifest, games: list[Played], spend: Spend, scorers: Scorers) -> Run:
-    submission = manifest.submission
-    outcomes = {attempt.outcome for attempt in manifest.attempts}
-    return _new_run(
-        folder,
-        manifest.identity,
-        manifest.versions,
-        scorers,
-        run_id=manifest.run_id,
-        name=submission.name if submission else manifest.identity.label,
-        played=games,
-        standing=standing_of(folder),
-        by=submission.by if submission else None,
-        url=submission.url if submission else None,
-        model=manifest.model,
-        hosts=manifest.hosts,
-        ignored=manifest.ignored,
-        hardware=manifest.hardware,
-        trained=bool(submission and submission.trained),
-        date=max((played.origin.started for played in games), default=manifest.created),
-        aborted=manifest.aborted,
-        spend=spend.filled_in(manifest.format),
-        damaged="damaged" in outcomes,
-        flaw=_PLAYED_AGAIN if manifest.replayed else _JOURNAL_LOST if "lost" in outcomes else None,
-    )
+    run = _new_run(folder, manifest, manifest.versions, games, scorers)
+    run.standing, run.spend = standing_of(folder), spend.filled_in(manifest.format)
+    is_lost = any(attempt.outcome == "lost" for attempt in manifest.attempts)
+    run.flaw = _PLAYED_AGAIN if manifest.replayed else _JOURNAL_LOST if is_lost else None
+    return run
+
+
+def _new_run(path: Path, manifest: Manifest, versions: Versions, games: list[Played], scorers: Scorers) -> Run:
+    game = game_of(path, manifest.identity, versions)
+    scorer = scorers.of(game, game.mode_of(manifest.identity), manifest.identity.suite)
+    date = max((played.origin.started for played in games), default=manifest.created)
+    return Run(path, manifest, scorer, games, date=date)
 
 
 def _load_folder(folder: Path, scorers: Scorers, visit: Visitor | None, read: Reader) -> Run:
@@ -185,20 +168,10 @@ def _load_folder(folder: Path, scorers: Scorers, visit: Visitor | None, read: Re
 
 def _load_recording(path: Path, scorers: Scorers, visit: Visitor | None, read: Reader) -> Run:
     (played,) = _replay_all([path], visit, read)
-    identity = played.origin.identity
-    return _new_run(
-        path,
-        identity,
-        played.origin.versions,
-        scorers,
-        run_id=played.origin.run_id,
-        name=identity.label,
-        played=[played],
-        standing="self-reported" if played.foreign else "local",
-        date=None if played.foreign else played.origin.started,
-        flaw="recordings without their run",
-        foreign=played.foreign,
-    )
+    origin = played.origin
+    run = _new_run(path, bare_manifest(origin.run_id, origin.identity), origin.versions, [played], scorers)
+    run.flaw = "recordings without their run"
+    return replace(run, standing="self-reported", date=None, foreign=True) if played.foreign else run
 
 
 def _load_foreign_folder(folder: Path, game: AnyGame, scorers: Scorers, visit: Visitor | None, read: Reader) -> Run:
@@ -211,17 +184,8 @@ def _load_foreign_folder(folder: Path, game: AnyGame, scorers: Scorers, visit: V
             raise Refused(
                 f"{played.path}: step 0: {played.result.board} is not the suite's seed for game {position + 1}."
             )
-    return _new_run(
-        folder,
-        replace(games[0].origin.identity, adapted=published.adapted),
-        games[0].origin.versions,
-        scorers,
-        run_id=sha256("".join([published.name, *(played.sha256 for played in games)]).encode())[:32],
-        name=published.name,
-        played=games,
-        standing="self-reported",
-        by=published.by,
-        url=published.url,
-        date=published.date,
-        foreign=True,
-    )
+    run_id = sha256("".join([published.name, *(played.sha256 for played in games)]).encode())[:32]
+    identity = msgspec.structs.replace(games[0].origin.identity, adapted=published.adapted)
+    submission = Submission(published.name, published.by or "", published.date or now(), published.url)
+    run = _new_run(folder, bare_manifest(run_id, identity, submission), games[0].origin.versions, games, scorers)
+    return replace(run, standing="self-reported", date=published.date, foreign=True)

@@ -1,4 +1,4 @@
-"""A verified run."""
+"""A verified run: the one record of what was played."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,14 +10,22 @@ from typing import Any, Literal
 
 import msgspec
 
-from arcadebench.contract.game import AnyGame
+from arcadebench.contract.game import AnyGame, find_game
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.records import Identity, Result, Spend, by_board, total_cost
+from arcadebench.contract.records import FORMAT, Identity, Result, Spend, by_board, total_cost
 from arcadebench.contract.scorer import Scorer
-from arcadebench.contract.tables import Summary
+from arcadebench.contract.tables import Remark, Summary
+from arcadebench.store.manifest import Manifest, Submission, now
 from arcadebench.store.recordings import Played
+from arcadebench.util.text import count
 
 Standing = Literal["official", "self-reported", "local"]
+
+REFERENCE = Remark("reference player", "It is a program of ours, which shows the scale.")
+CUSTOM = Remark("custom boards", "It played boards of its own choice, so its score does not compare.")
+OLDER = Remark("an older version of the rules or prompt", "The rules or the request have changed since it played.")
+_INSTRUCTED = Remark("own instructions", "It was given more text than the benchmark's, so its score does not compare.")
+_REMEMBERS = "It was sent its earlier turns, which the benchmark does not do, so its score does not compare."
 
 
 @dataclass(repr=False)
@@ -25,30 +33,46 @@ class Run:
     """Every figure in it was recomputed by replay. `path`, `name`, `games`, `summary` and `recordings` are public."""
 
     path: Path
-    game: AnyGame
+    manifest: Manifest
     scorer: Scorer[Any]
-    identity: Identity
-    run_id: str
-    name: str
     played: list[Played]  # round by round, in the suite's order
     standing: Standing = "local"
-    by: str | None = None
-    url: str | None = None
-    model: str | None = None
-    hosts: Sequence[str] = ()
-    ignored: Sequence[str] = ()  # of its sampling options
-    hardware: str | None = None
-    trained: bool = False
     date: datetime | None = None
-    aborted: int = 0
-    spend: Spend = field(default_factory=Spend)
-    damaged: bool = False  # saved play was lost with a damaged journal, and played again
+    spend: Spend = field(default_factory=Spend)  # its open games' too
     flaw: str | None = None  # what keeps it from ranking, whatever its settings
     foreign: bool = False
     reused: int = 0
 
     def __repr__(self) -> str:
         return f"<Run of {self.name} at {self.game.title}, {len(self.played)} games, in {self.path}>"
+
+    @property
+    def run_id(self) -> str:
+        return self.manifest.run_id
+
+    @property
+    def identity(self) -> Identity:
+        return self.manifest.identity
+
+    @property
+    def game(self) -> AnyGame:
+        return find_game(self.identity.game)
+
+    @property
+    def name(self) -> str:
+        return self.manifest.submission.name if self.manifest.submission else self.identity.label
+
+    @property
+    def by(self) -> str | None:
+        return (self.manifest.submission.by or None) if self.manifest.submission else None
+
+    @property
+    def model(self) -> str | None:
+        return self.manifest.model
+
+    @property
+    def aborted(self) -> int:
+        return self.manifest.aborted
 
     @property
     def results(self) -> list[Result]:
@@ -101,7 +125,45 @@ class Run:
             "sampling": self.identity.sampling or None,
             "instructions": self.identity.instructions,
             "history": self.identity.history,
-            "ignored": list(self.ignored),
-            "hosts": list(self.hosts),
+            "ignored": list(self.manifest.ignored),
+            "hosts": list(self.manifest.hosts),
             "route": None if self.identity.reference else self.identity.route,
         }
+
+
+def bare_manifest(run_id: str, identity: Identity, submission: Submission | None = None) -> Manifest:
+    """For games that no `run.json` lists, such as a single recording or another benchmark's submission."""
+    return Manifest(
+        format=FORMAT,
+        run_id=run_id,
+        identity=identity,
+        created=now(),
+        updated=now(),
+        harness_version="",
+        submission=submission,
+        sittings=[],
+        attempts=[],
+    )
+
+
+def why_unranked(game: AnyGame, identity: Identity) -> list[Remark] | None:
+    """Why no run that is so described can rank, however it plays. None if it could."""
+    mode, custom = game.mode_of(identity), [CUSTOM] if identity.suite.kind == "custom" else []
+    if identity.reference:
+        return [REFERENCE, *custom]
+    reasons = [
+        *custom,
+        mode.unranked and Remark(mode.unranked, "It was played in a mode that has no ranks."),
+        _INSTRUCTED if identity.instructions else None,
+        Remark(f"history of {count(identity.history, 'turn')}", _REMEMBERS) if identity.history else None,
+        OLDER if (identity.rules_version, identity.prompt_version) != mode.newest()[:2] else None,
+    ]
+    return [reason for reason in reasons if reason] or None
+
+
+def model_of(run: Run) -> tuple[str | None, ...]:
+    """Equal for the runs of one model. Runs that were given a name go by it, since a submission hides the address."""
+    identity = run.identity
+    if run.manifest.submission or identity.name:
+        return run.manifest.model, run.name, run.by
+    return run.manifest.model, identity.player, identity.base_url, identity.player_hash
