@@ -1,12 +1,14 @@
 """Printing for commands. Results go to stdout and remarks to stderr; no text is ever read as markup."""
 
 import json
+import re
 import shutil
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from textwrap import TextWrapper
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -14,7 +16,6 @@ from arcadebench.util.text import printable, redact
 
 T = TypeVar("T")
 WIDTH = 100
-_NARROWEST_LABEL = 16
 _PROGRESS_EVERY_S = 2
 
 
@@ -70,7 +71,7 @@ def print_table(
 ) -> None:
     """Columns are right-aligned, but for those whose positions are in `left`. A row's note goes beside or under it.
 
-    Unless it may be `wide`, the widest cells wrap between their words. No figure is ever cut short.
+    Unless it may be `wide`, the widest cells wrap. No figure is ever cut short.
     """
     from rich import box
     from rich.cells import cell_len
@@ -78,38 +79,19 @@ def print_table(
     from rich.table import Table
     from rich.text import Text
 
-    lines = [[printable(" ".join(redact(cell).split())) for cell in row] for row in (headings, *rows)]
-    room = _room() if not wide else shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    widths, console = _widths(list(zip(*lines, strict=True)), left, room), Console(width=10_000)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, width in enumerate(widths):
-        justify: Literal["left", "right"] = "left" if position in left else "right"
-        table.add_column(Text(lines[0][position]), justify=justify, width=width, overflow="fold")
-    for row in lines[1:]:
-        table.add_row(*map(Text, row))
-    with console.capture() as captured:
+    def plain(text: str) -> str:
+        return printable(" ".join(redact(text).split()))
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, show_lines=True)
+    for position, heading in enumerate(headings):
+        table.add_column(Text(plain(heading)), justify="left" if position in left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(plain(cell)) for cell in row))
+    room = _room() if not wide else shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+    with (console := Console(width=room)).capture() as captured:
         console.print(table)
-    drawn = captured.get().splitlines()
-    below = len(drawn)
-    for row, note in zip(reversed(lines), reversed(notes), strict=False):
-        words = printable(" ".join(redact(note).split()))
-        if sum(widths) + 2 * len(widths) + cell_len(words) <= room:
-            drawn[below - 1] += f"  {words}"
-        elif words:
-            drawn.insert(below, _wrapped(words, " " * 8))
-        below -= max(len(Text(cell).wrap(console, width)) for cell, width in zip(row, widths, strict=True))
-    print("\n".join(line.rstrip() for line in drawn), flush=True)
-
-
-def _widths(columns: Sequence[Sequence[str]], left: Sequence[int], room: int) -> list[int]:
-    """Headings give way first, then names and remarks, and figures last."""
-    from rich.cells import cell_len
-
-    widths = [max(1, *map(cell_len, column)) for column in columns]
-    words = [max([1, *map(cell_len, " ".join(column).split())]) for column in columns]
-    cells = [max([word, *map(cell_len, column[1:])]) for word, column in zip(words, columns, strict=True)]
-    labels = [min(cell, _NARROWEST_LABEL) if place in left else cell for place, cell in enumerate(cells)]
-    for least in (cells, labels, list(map(min, labels, words))):
-        while sum(widths) + 2 * len(widths) > room and widths != least:
-            widths[max(range(len(widths)), key=lambda column: widths[column] - least[column])] -= 1
-    return widths
+    # `show_lines` puts a blank line between the rows, by which each is found for its note.
+    for drawn, note in zip_longest(re.split(r"\n +\n", captured.get().rstrip("\n")), map(plain, notes), fillvalue=""):
+        fits = cell_len(drawn.rpartition("\n")[2] + note) + 2 <= room
+        lines = drawn + (f"  {note}" if fits or not note else f"\n{_wrapped(note, ' ' * 8)}")
+        print("\n".join(map(str.rstrip, lines.split("\n"))), flush=True)
