@@ -17,6 +17,7 @@ from arcadebench.util.stats import holm_level, paired_difference
 from benchmarks import coverage
 from tests.mocks import crash, greedy, read, recordings
 from tests.simulated import Scripted, simulate
+from tests.site.crowds import altered
 
 
 def baseline(cli, name, out, *options):
@@ -58,7 +59,7 @@ def with_scores(run, name, scores):
         dataclasses.replace(each, result=msgspec.structs.replace(each.result, score=score))
         for each, score in zip(run.played, scores, strict=False)
     ]
-    return dataclasses.replace(run, name=name, played=played)
+    return dataclasses.replace(altered(run, name=name), played=played)
 
 
 def test_fourteen_wins_of_fourteen_are_a_win_and_the_text_says_why_the_interval_holds_zero(succeed):

@@ -10,14 +10,7 @@ from arcadebench.contract.tables import Column, Table, telling
 from arcadebench.leaderboard.compare import Comparison, distinct_names, standings
 from arcadebench.leaderboard.formats import leaderboard_table
 from arcadebench.leaderboard.modes import modes_table
-from arcadebench.leaderboard.ranking import (
-    REPORTED,
-    Row,
-    set_up_of,
-    settings_marks,
-    split_leaderboards,
-    unranked_reason,
-)
+from arcadebench.leaderboard.ranking import REPORTED, Row, row_of, settings_marks, split_leaderboards
 from arcadebench.runner.estimate import Estimate, total_likely, total_range
 from arcadebench.store.run import Run
 from arcadebench.util.terminal import print_table, say, say_wrapped
@@ -35,8 +28,8 @@ def print_leaderboard(title: str, rows: Sequence[Row], *, details: bool) -> None
         _print_with_remarks(table.headings, table.rows, left=(1,), wide=details)
         if details:
             for row in together:
-                if set_up := set_up_of(row.run):
-                    say(f"{excerpt(row.name)}: {set_up}")
+                if row.set_up:
+                    say(f"{excerpt(row.name)}: {row.set_up}")
             print_game_table(together[0].run.scorer.breakdown([row.document() for row in together]), wide=True)
         say()
     scorer = rows[0].run.scorer
@@ -143,7 +136,7 @@ def _print_runs_briefly(runs: Sequence[Run]) -> None:
 
 
 def _state(run: Run, games: int) -> str:
-    unranked = unranked_reason(run)
+    unranked = row_of(run, run.mode).unranked
     marks = [mark.text for mark in settings_marks(run)]
     state = (
         f"UNFINISHED: {len(run.played)} of {games} games"

@@ -14,7 +14,7 @@ from arcadebench.errors import BadInput
 from arcadebench.leaderboard.modes import across_modes
 from arcadebench.store.discovery import distinct_runs
 from arcadebench.store.recordings import sha256
-from arcadebench.store.run import Run
+from arcadebench.store.run import Run, model_of
 from arcadebench.util.stats import RISK, Z_95, Difference, holm_level
 from arcadebench.util.text import count, excerpt
 
@@ -82,12 +82,10 @@ def _added(run: Run) -> tuple[str, int]:
 
 
 def groups_across_modes(runs: Sequence[Run]) -> list[list[Run]]:
-    """The runs of each player that has played one suite in modes whose leaderboards are apart."""
+    """The runs of each model that has played one suite in modes whose leaderboards are apart."""
     players: dict[object, list[Run]] = {}
     for run in (run for group in comparable_groups(runs) for run in group if not run.identity.reference):
-        identity, public_name = run.identity, run.by and (run.name, run.by)  # a submission hides the address
-        player = identity.player, identity.base_url, identity.player_hash, run.model, public_name
-        players.setdefault((run.game, identity.rules_version, identity.suite, player), []).append(run)
+        players.setdefault((run.game, run.identity.rules_version, run.identity.suite, model_of(run)), []).append(run)
     return [own for own in players.values() if len({run.mode.family for run in own}) > 1]
 
 

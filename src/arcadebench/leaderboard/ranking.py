@@ -86,7 +86,10 @@ class Row:
 
     @property
     def set_up(self) -> str | None:
-        return set_up_of(self.run)
+        """For a model that the harness ran itself: which one, how it was asked, and on what."""
+        manifest = self.run.manifest
+        parts = manifest.model, manifest.identity.method, manifest.hardware and f"on {manifest.hardware}"
+        return ", ".join(excerpt(part) for part in parts if part) if manifest.identity.method else None
 
     @cached_property
     def slug(self) -> str:
@@ -197,10 +200,6 @@ def row_of(run: Run, mode: Mode) -> Row:
     return Row(run, run.summarize([played.result for played in run.counted]), run.name, reasons)
 
 
-def unranked_reason(run: Run) -> str | None:
-    return row_of(run, run.mode).unranked
-
-
 def _tell_namesakes_apart(rows: Sequence[Row]) -> None:
     """One address or file may have stood for several models. Rows that nothing else tells apart get their time."""
 
@@ -248,12 +247,6 @@ def _marks_of(run: Run, repeats: int) -> list[Remark]:
         Remark(*aborted): run.aborted > 0,
     }
     return settings_marks(run) + [mark for mark in marks if marks[mark]]
-
-
-def set_up_of(run: Run) -> str | None:
-    """For a model that the harness ran itself: which one, how it was asked, and on what."""
-    parts = run.manifest.model, run.identity.method, run.manifest.hardware and f"on {run.manifest.hardware}"
-    return ", ".join(excerpt(part) for part in parts if part) if run.identity.method else None
 
 
 def settings_marks(run: Run) -> list[Remark]:

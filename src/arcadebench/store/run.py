@@ -67,10 +67,6 @@ class Run:
         return (self.manifest.submission.by or None) if self.manifest.submission else None
 
     @property
-    def model(self) -> str | None:
-        return self.manifest.model
-
-    @property
     def aborted(self) -> int:
         return self.manifest.aborted
 
@@ -165,5 +161,5 @@ def model_of(run: Run) -> tuple[str | None, ...]:
     """Equal for the runs of one model. Runs that were given a name go by it, since a submission hides the address."""
     identity = run.identity
     if run.manifest.submission or identity.name:
-        return run.manifest.model, run.name, run.by
+        return run.name, run.by
     return run.manifest.model, identity.player, identity.base_url, identity.player_hash
