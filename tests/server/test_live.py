@@ -43,6 +43,13 @@ def test_no_private_suite_host_path_or_error_is_shown(here, server):
     assert PRIVATE not in str(game) and str(here) not in str(game) and "runs" not in str(game)
 
 
+def test_a_run_that_is_set_aside_leaves_the_page(here, server):
+    simulate("snake", priced(), games=1, max_cost=12, out="runs/one")
+    assert len(glimpses(server.visitor())) == 1
+    Path("runs/one").rename("runs/one-old-1")
+    assert glimpses(server.visitor()) == []
+
+
 def test_a_daily_maze_is_hidden_until_the_visitors_tries_are_spent(here, server, ada):
     for maze in (MAZE, "workbench-13"):
         simulate("micromouse", priced(), maze=maze, max_cost=12, out=f"runs/{maze}")
@@ -100,7 +107,7 @@ def test_a_game_moves_on_the_page_outlasts_a_kill_and_leads_to_its_replay(served
     mock = endpoint(
         lambda _: allowed.acquire(timeout=60) and {"reply": f"{HOSTILE}\nt=0.5 throttle=1\nt=0.5 throttle=1"}
     )
-    run = "run", "micromouse", mock.url, "--maze", "1-1", "--maze", "1-2", "--name", HOSTILE
+    run = "run", "micromouse", mock.url, "--maze", "1-1", "--maze", "1-2", "--name", HOSTILE, "--resume"
 
     def play():
         return command(*run, "--watch") if served_by == "--watch" else (process(*run), address)
