@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
-WITH_HF := .venv/with-hf
+WITH_TORCH := .venv/with-torch
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4
 
 # Without bytecode, every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test test-slow test-hf lint benchmarks test-clis test-model test-training test-sb3 test-openenv test-inspect test-firefox fuzz
+.PHONY: demo install test test-slow test-hf lint benchmarks test-clis test-model test-training test-firefox fuzz
 
 demo: $(INSTALLED)
 	$(BIN)/arcadebench demo
@@ -25,12 +25,12 @@ test: $(INSTALLED)
 test-slow: $(INSTALLED)
 	$(PYTEST) --dist worksteal -m "slow and not real_cli and not real_model and not real_firefox"
 
-$(WITH_HF): $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[hf]"
+$(WITH_TORCH): $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[hf]" trl stable-baselines3 openenv inspect-ai
 	touch $@
 
-test-hf: $(WITH_HF)
-	$(PYTEST) --dist worksteal tests/hf
+test-hf: $(WITH_TORCH)
+	$(PYTEST) --dist worksteal -m "not trains" tests/hf tests/frameworks
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -49,21 +49,9 @@ test-clis: $(INSTALLED)
 test-model: $(INSTALLED)
 	$(BIN)/pytest -m real_model -s
 
-test-training: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet trl
-	$(BIN)/pytest -s tests/frameworks/test_trl.py
-
-test-sb3: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet stable-baselines3
-	$(BIN)/pytest tests/frameworks/test_sb3.py
-
-test-openenv: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet openenv
-	$(BIN)/pytest tests/frameworks/test_openenv.py
-
-test-inspect: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet inspect-ai
-	$(BIN)/pytest tests/frameworks/test_inspect.py
+# This trains small models with TRL and Stable-Baselines3.
+test-training: $(WITH_TORCH)
+	$(BIN)/pytest -s -m trains tests/frameworks
 
 # This needs Firefox and geckodriver on the PATH.
 test-firefox: $(INSTALLED)

@@ -1,4 +1,4 @@
-"""The examples for other frameworks, against the real packages. Each has a make target of its own."""
+"""The examples for other frameworks, against the real packages."""
 
 import re
 import zlib

@@ -18,6 +18,7 @@ def test_an_ending_comes_with_its_score_and_the_next_episodes_first_observation(
         assert counters[2] == 0 < info["terminal_observation"]["counters"][2]
 
 
+@pytest.mark.trains
 @pytest.mark.parametrize(("game", "gain"), [("Snake", 5), ("MicroMouse", 2)])
 def test_ppo_learns(game, gain):
     def mean_return(model):

@@ -123,6 +123,7 @@ def test_trl_takes_a_text_runs_export_as_it_is(succeed, suffix):
     assert GRPOTrainer("untrained", reply_reward, settings, prompts).train().global_step == 1
 
 
+@pytest.mark.trains
 def test_both_examples_take_real_steps_on_a_pretrained_model(succeed):
     succeed("run", "micromouse", "baseline/teacher", "--suite", "training", "--games", 1, "--out", "run")
     for form in ("chat", "prompts"):
@@ -141,6 +142,7 @@ def test_both_examples_take_real_steps_on_a_pretrained_model(succeed):
     assert "all rewards were equal" in printed and (step["completions/clipped_ratio"], step["grad_norm"]) == (1, 0)
 
 
+@pytest.mark.trains
 def test_grpo_raises_the_reward_on_held_out_prompts(succeed):
     """A tiny model is fine-tuned on random moves until it is readable now and then. The reward has to do the rest."""
     for suite, player, games in ("form", "random", 6), ("training", "planner", 1), ("held-out", "random", 1):
@@ -157,6 +159,7 @@ def test_grpo_raises_the_reward_on_held_out_prompts(succeed):
     assert float(said[2]) > float(said[1]) + 0.3
 
 
+@pytest.mark.trains
 def test_grpo_takes_an_end_of_turn_token_for_an_ending(succeed):
     """Gemma and Phi end a turn with a token that is not their tokenizer's `eos_token`."""
     succeed("run", "snake", "baseline/random", "--games", 6, "--suite", "form", "--out", "run")
