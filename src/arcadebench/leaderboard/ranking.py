@@ -104,11 +104,6 @@ class Row:
         """Where a site has that game's replay."""
         return f"{self.page.removesuffix('.html')}/{played.origin.position + 1}{played.origin.slot.suffix}.js"
 
-    @property
-    def row(self) -> "Row":
-        """The games' templates reach it as `entry.row`."""
-        return self
-
     def document(self) -> dict[str, Any]:
         run, identity, submission = self.run, self.run.identity, self.run.manifest.submission
         own = {

@@ -8,6 +8,7 @@ from arcadebench.contract.referee import Stopped
 from arcadebench.contract.scorer import counted_holds
 from arcadebench.runner.budget import Meter
 from arcadebench.runner.entrants import Entrant
+from arcadebench.store.run import why_unranked
 from arcadebench.store.writer import RunFolder
 from arcadebench.util.clock import now
 from arcadebench.util.text import excerpt
@@ -60,10 +61,10 @@ class HeldShare:
 
     def _minds_its_rank(self) -> bool:
         entrant = self._entrant
-        is_paid = self._meter.is_paid
-        has_the_boards = entrant.identity.suite.kind != "custom" and len(entrant.boards) >= entrant.game.ranking_games
-        could_rank = not (entrant.mode.unranked or entrant.identity.instructions or entrant.identity.history)
-        return is_paid and has_the_boards and could_rank and not entrant.options.insist
+        could_rank = len(entrant.boards) >= entrant.game.ranking_games and not why_unranked(
+            entrant.game, entrant.identity
+        )
+        return self._meter.is_paid and could_rank and not entrant.options.insist
 
     def _least_to_expect(self, made: int) -> float:
         """Requests in the whole run, so that a few early holds stop nothing."""

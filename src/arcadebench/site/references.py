@@ -11,10 +11,10 @@ from arcadebench.site.replays import Unrecorded, replay_script
 from arcadebench.site.workers import Workers, speed_up_if_busy
 from arcadebench.store.cache import Cache
 from arcadebench.store.discovery import distinct_runs
-from arcadebench.store.manifest import now
+from arcadebench.store.manifest import new_manifest, now
 from arcadebench.store.medians import PUBLIC, Scorers
 from arcadebench.store.recordings import Played, check_recording, played_game, sha256
-from arcadebench.store.run import Run, bare_manifest
+from arcadebench.store.run import Run
 
 # A game to play, and in a private suite a model's game on that board, since only its recording tells the board.
 _Task = tuple[Origin, Played | None]
@@ -42,7 +42,7 @@ def with_references(game: AnyGame, mode: Mode, runs: Sequence[Run], scorers: Sco
                 settings=dict(mode.settings),
             )
             run_id = f"{game.name} {player} {suite} {mode.leaderboard}".strip()
-            empty = Run(Path(), bare_manifest(run_id, identity), scorers.of(game, mode, suite), [])
+            empty = Run(Path(), new_manifest(run_id, identity), scorers.of(game, mode, suite), [])
             given = [run for run in runs if _can_stand_for(run, player, suite)]
             runs = [run for run in runs if not _can_stand_for(run, player, suite)]
             run = max(given, key=lambda run: len(run.played), default=empty)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+
+from msgspec import Raw
 
 from arcadebench.contract.game import AnyGame
 from arcadebench.errors import ArcadeError, BadInput
@@ -54,7 +55,7 @@ def run_paths(path: Path, *, set_aside: bool = False) -> Iterator[Path]:
 def _is_plain_recording(path: Path) -> bool:
     """Folders hold other JSON too, so an unpacked recording has to look like one."""
     try:
-        keys = decode(path, read_bounded(path, MAX_RECORDING_BYTES), dict[str, Any], "a recording")
+        keys = decode(path, read_bounded(path, MAX_RECORDING_BYTES), dict[str, Raw], "a recording")
     except BadInput:
         return False
     return "format" in keys and ("origin" in keys or "result" in keys)

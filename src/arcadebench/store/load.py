@@ -10,7 +10,7 @@ from arcadebench.contract.game import AnyGame, installed_games
 from arcadebench.contract.records import Slot, Spend, Versions
 from arcadebench.errors import BadInput, Refused
 from arcadebench.store.journal import read_journals
-from arcadebench.store.manifest import MANIFEST, Manifest, Submission, now, read_manifest
+from arcadebench.store.manifest import MANIFEST, Manifest, Submission, new_manifest, now, read_manifest
 from arcadebench.store.medians import Scorers
 from arcadebench.store.recordings import (
     STANDINGS,
@@ -22,7 +22,7 @@ from arcadebench.store.recordings import (
     sha256,
     verify_recording,
 )
-from arcadebench.store.run import Run, Standing, bare_manifest
+from arcadebench.store.run import Run, Standing
 
 # Sees each recording while it is in memory. Its run may still be refused afterwards.
 Visitor = Callable[[Verified], None]
@@ -169,7 +169,7 @@ def _load_folder(folder: Path, scorers: Scorers, visit: Visitor | None, read: Re
 def _load_recording(path: Path, scorers: Scorers, visit: Visitor | None, read: Reader) -> Run:
     (played,) = _replay_all([path], visit, read)
     origin = played.origin
-    run = _new_run(path, bare_manifest(origin.run_id, origin.identity), origin.versions, [played], scorers)
+    run = _new_run(path, new_manifest(origin.run_id, origin.identity), origin.versions, [played], scorers)
     run.flaw = "recordings without their run"
     return replace(run, standing="self-reported", date=None, foreign=True) if played.foreign else run
 
@@ -187,5 +187,5 @@ def _load_foreign_folder(folder: Path, game: AnyGame, scorers: Scorers, visit: V
     run_id = sha256("".join([published.name, *(played.sha256 for played in games)]).encode())[:32]
     identity = msgspec.structs.replace(games[0].origin.identity, adapted=published.adapted)
     submission = Submission(published.name, published.by or "", published.date or now(), published.url)
-    run = _new_run(folder, bare_manifest(run_id, identity, submission), games[0].origin.versions, games, scorers)
+    run = _new_run(folder, new_manifest(run_id, identity, submission), games[0].origin.versions, games, scorers)
     return replace(run, standing="self-reported", date=published.date, foreign=True)

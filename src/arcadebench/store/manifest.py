@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections import Counter
 from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
@@ -162,6 +164,26 @@ class Manifest(Struct, kw_only=True, omit_defaults=True):
     def is_open(self) -> bool:
         """A recording is written before it is listed here, so an open run may hold one that is not listed yet."""
         return self.submission is None and bool(self.sittings) and self.sittings[-1].ended is None
+
+
+@cache
+def harness_version() -> str:
+    return version("arcadebench")
+
+
+def new_manifest(run_id: str, identity: Identity, submission: Submission | None = None) -> Manifest:
+    """With nothing played. Games that no `run.json` lists, such as a single recording, get one too."""
+    return Manifest(
+        format=FORMAT,
+        run_id=run_id,
+        identity=identity,
+        created=now(),
+        updated=now(),
+        harness_version=harness_version(),
+        submission=submission,
+        sittings=[],
+        attempts=[],
+    )
 
 
 def slot_fields(slot: Slot | None) -> dict[str, Any]:

@@ -12,10 +12,10 @@ import msgspec
 
 from arcadebench.contract.game import AnyGame, find_game
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.records import FORMAT, Identity, Result, Spend, by_board, total_cost
+from arcadebench.contract.records import Identity, Result, Spend, by_board, total_cost
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Remark, Summary
-from arcadebench.store.manifest import Manifest, Submission, now
+from arcadebench.store.manifest import Manifest
 from arcadebench.store.recordings import Played
 from arcadebench.util.text import count
 
@@ -125,21 +125,6 @@ class Run:
             "hosts": list(self.manifest.hosts),
             "route": None if self.identity.reference else self.identity.route,
         }
-
-
-def bare_manifest(run_id: str, identity: Identity, submission: Submission | None = None) -> Manifest:
-    """For games that no `run.json` lists, such as a single recording or another benchmark's submission."""
-    return Manifest(
-        format=FORMAT,
-        run_id=run_id,
-        identity=identity,
-        created=now(),
-        updated=now(),
-        harness_version="",
-        submission=submission,
-        sittings=[],
-        attempts=[],
-    )
 
 
 def why_unranked(game: AnyGame, identity: Identity) -> list[Remark] | None:

@@ -10,7 +10,6 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,7 +31,9 @@ from arcadebench.store.manifest import (
     OpenGame,
     Sitting,
     differences,
+    harness_version,
     holds_play,
+    new_manifest,
     now,
     read_manifest,
     slot_fields,
@@ -60,26 +61,13 @@ def _lock_of(folder: Path) -> filelock.BaseFileLock:
     return filelock.FileLock(folder / LOCK, blocking=False, thread_local=False)
 
 
-def _new_manifest(identity: Identity) -> Manifest:
-    return Manifest(
-        format=FORMAT,
-        run_id=uuid.uuid4().hex,
-        identity=identity,
-        created=now(),
-        updated=now(),
-        harness_version=version("arcadebench"),
-        sittings=[],
-        attempts=[],
-    )
-
-
 class RunFolder:
     """The event loop changes its state and appends to journals. All that waits for the disk is on one other thread."""
 
     def __init__(self, path: Path, game: AnyGame, identity: Identity) -> None:
         """Until it is opened, it is a run with nothing in it, and no file is touched."""
         self.path = path
-        self.manifest = _new_manifest(identity)
+        self.manifest = new_manifest(uuid.uuid4().hex, identity)
         self.played: dict[Slot, Played] = {}
         self.journals: dict[Slot | None, Journal] = {}
         self.moved_aside: Path | None = None
@@ -103,7 +91,7 @@ class RunFolder:
                 if not self.manifest.finished and not self.journals:
                     self.manifest.model, self.manifest.reader_version = None, self.newest.reader
                 self.manifest.sittings.append(
-                    Sitting(started=now(), harness_version=version("arcadebench"), options=options)
+                    Sitting(started=now(), harness_version=harness_version(), options=options)
                 )
                 self._pending_writes()()
             except BaseException:
