@@ -64,6 +64,17 @@ def test_an_object_that_is_trained_in_place_gets_a_run_for_each_state_and_pays_f
     assert (extended.path, extended.reused, policy.in_games) == (runs[1].path, 2, steps(extended)[2])
 
 
+def test_an_earlier_run_that_cannot_be_told_does_not_block_later_models():
+    def named(player):
+        return partial(lambda body: player(body))
+
+    run(named(sampler()))
+    shutil.move(first := next(Path("runs/snake").iterdir()), "kept")
+    run(named(partial(lives, 10)))
+    shutil.move("kept", f"{first}-earlier")
+    assert run(named(partial(lives, 30))).reused == 0
+
+
 def test_probabilities_tell_apart_two_models_that_move_alike():
     def confident(share, body):
         return {"choice": (way := lives(5, body)), "probabilities": {way: share}}

@@ -148,11 +148,6 @@ class Spend(Struct, frozen=True, gc=False):
         return cls(len(costs), sum(filter(None, costs), 0.0), costs.count(None), sources.count("estimated"))
 
     @classmethod
-    def of_one(cls, answer: Answer) -> "Spend":
-        """As `of`, in a fraction of its time."""
-        return cls(1, answer.cost_usd or 0.0, int(answer.cost_usd is None), int(answer.cost_source == "estimated"))
-
-    @classmethod
     def abandoned(cls, estimate_usd: float | None) -> "Spend":
         return cls(1, 0.0, 1) if estimate_usd is None else cls(1, estimate_usd, 0, 1)
 

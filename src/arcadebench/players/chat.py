@@ -1,11 +1,16 @@
 """`chat:` and `openrouter:`: servers that speak OpenAI's chat completions."""
 
 import base64
-from collections.abc import Callable, Mapping
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
 
+from arcadebench.contract.adapter import CHOICE_READERS, read_option
 from arcadebench.contract.player import Answer, Ready, Transient
 from arcadebench.errors import BadInput
 from arcadebench.options import EFFORTS, Named
@@ -15,7 +20,6 @@ from arcadebench.players.hosted.providers import EXPLICIT
 from arcadebench.players.http.client import Response
 from arcadebench.players.http.credentials import OPENROUTER, Service
 from arcadebench.players.http.errors import raise_if_error
-from arcadebench.players.http.logprobs import choice_probabilities
 from arcadebench.players.http.parsing import (
     billed,
     dig,
@@ -127,6 +131,27 @@ def read_completion(where: str, document: Any, key_hint: str) -> Answer:
     answer.text = content_text(dig(message, "content")) or refusal or ""
     answer.reasoning, answer.host = reasoning_text(message) or None, model_or_none(dig(document, "provider"))
     return end_answer(answer, finish, refused=bool(refusal))
+
+
+def choice_probabilities(
+    tokens: list[dict[str, Any]], options: Sequence[str], answer: Answer
+) -> dict[str, float] | None:
+    """From the alternatives to the token that begins the choice. An option that is not among them gets 0."""
+    choice = read_option(options, answer, max(CHOICE_READERS))
+    texts = [text_or_none(token.get("token")) or "" for token in tokens]
+    word, whole = rf"\b({re.escape(choice or '')})\b", "".join(texts)
+    # Some servers count the thinking too, and a reason may follow the choice.
+    named = [*re.finditer(rf"choice\W+{word}", whole, re.IGNORECASE)] or [*re.finditer(word, whole, re.IGNORECASE)]
+    if not (choice and named):
+        return None
+    token = tokens[bisect_right(list(accumulate(map(len, texts))), named[-1].start(1))]
+    shares = dict.fromkeys(options, 0.0)
+    for other in objects(token.get("top_logprobs")):
+        start, logprob = re.sub(r"^\W+|\W+$", "", text_or_none(other.get("token")) or "").lower(), other.get("logprob")
+        meant = [option for option in options if option.lower().startswith(start)]
+        if start and len(meant) == 1 and isinstance(logprob, int | float) and logprob <= 0:
+            shares[meant[0]] += math.exp(max(logprob, -100))
+    return {option: round(share, 6) for option, share in shares.items()} if 0 < sum(shares.values()) < 1.01 else None
 
 
 def _ends_without_a_reason(response: Response) -> bool:

@@ -120,7 +120,7 @@ class Meter:
             answer.cost_usd = self.estimate(request, len(answer.text + (answer.reasoning or "")))
         if answer.cost_usd is not None:
             self._dearest_usd = max(answer.cost_usd, self._dearest_usd or 0.0)
-        self.charge(spend := Spend.of_one(answer))
+        self.charge(spend := Spend.of([answer]))
         self.answered += spend
         self.latest.append(answer)
 

@@ -123,7 +123,7 @@ class Caller:
         """Hands the journal to the system."""
 
     def note_answer(self, answer: Answer, reached: OpenCall, *, paused: bool) -> None:
-        self.journal.add(Line(sent=-1, spend=Spend.of_one(answer)))
+        self.journal.add(Line(sent=-1, spend=Spend.of([answer])))
 
     def stopping(self, stop: Stopped) -> Stopped:
         """The player's own failure is about to stop the run."""
@@ -152,7 +152,7 @@ class Caller:
 
     def _charge_failure(self, request: Request, reached: OpenCall, paid: Answer | None) -> None:
         if paid and not (reached.began and self.meter.lacks_output(paid)):
-            self._charge(Spend.of_one(paid))
+            self._charge(Spend.of([paid]))
         elif reached.began:
             guess_usd = self.meter.estimate(request, reached.written_chars) or 0.0
             self.meter.budget.spent_usd += guess_usd

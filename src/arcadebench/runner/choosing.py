@@ -12,6 +12,10 @@ from arcadebench.runner.same_model import Verdict
 from arcadebench.store.journal import read_journals
 from arcadebench.store.recordings import recording_paths
 from arcadebench.store.writer import BEING_PLAYED, is_being_played
+from arcadebench.util.clock import now
+
+_MOST_PAID_CHECKS = 3
+_LOOK_BACK_S = 10
 
 
 async def choose_run(
@@ -24,15 +28,17 @@ async def choose_run(
         stored = [run for run in stored if run not in busy]
     if entrant.options.fresh:
         return stored[0].folder if stored else new_folder(entrant), None
-    unknown = []
-    for run in stored:
+    started = now()
+    for checked, run in enumerate(stored, 1):
         is_sure = entrant.options.resume or not (entrant.player and _holds_answers(run.folder))
         found = "same" if is_sure else await verdict(run)
         if found == "same":
             return run.folder, run
-        unknown += [run] * (found == "unknown")
-    if unknown:
-        return _as_the_user_says(entrant, unknown[0], watcher)
+        if found == "unknown" and checked == 1:
+            return _as_the_user_says(entrant, run, watcher)
+        # It may be a model from before the latest. A training loop leaves thousands, and a paid check adds up.
+        if (run.manifest.spend.known_usd and checked >= _MOST_PAID_CHECKS) or now() - started > _LOOK_BACK_S:
+            break
     if stored and entrant.has_own_folder:
         raise Stopped(
             f"{entrant.folder} holds another model's run: this one answers its requests differently. "
@@ -55,6 +61,6 @@ def _as_the_user_says(entrant: Entrant, run: Stored, watcher: Watcher) -> tuple[
     if choice := watcher.ask(f"{doubt}\nGo on with that run, or set it aside and start anew?", ("resume", "fresh")):
         return run.folder, run if choice == "resume" else None
     raise Stopped(
-        f"{doubt} If it is the same model, add --resume to go on with that run. If not, add --fresh to start anew."
-        + " In Python those are resume=True and fresh=True." * (not isinstance(entrant.given, str))
+        f"{doubt} If it is the same model, add --resume to go on with that run. If not, add --fresh to set it aside, or "
+        "give another --name." + " In Python, pass resume=True or fresh=True." * (not isinstance(entrant.given, str))
     )

@@ -16,6 +16,7 @@ Verdict = Literal["same", "changed", "unknown"]
 FEW = {"choose": 12, "reply": 4}  # requests, for a paid player or a chat server. A reply tells more than a choice
 _MANY = {"choose": 400, "reply": 40}
 _ENOUGH_S = 5.0  # after which a few will do
+_STUCK_S = 30  # beyond ten times its usual latency: a finished run waits no longer for its closing sample
 _ASKED_AGAIN = 3
 _SAME_PROBABILITY = 1e-5
 
@@ -94,19 +95,20 @@ class Recognizer:
         for asked, each in enumerate(sample):
             if asked >= FEW[self._call] and (self._caller.meter.is_paid or now() - started > _ENOUGH_S):
                 return
-            yield each, Sampled(each.request, await self._ask(each.request, patient), each.opens_game)
+            yield each, Sampled(each.request, await self._ask(each, patient), each.opens_game)
 
-    async def _ask(self, request: Request, patient: bool) -> Answer:
-        caller, greedy = self._caller, self._evidence == "greedy answers"
+    async def _ask(self, sampled: Sampled[Request], patient: bool) -> Answer:
+        caller, request, greedy = self._caller, sampled.request, self._evidence == "greedy answers"
         try:
             if patient:
                 return await caller.until_answered(request, paused=self._paused, greedy=greedy)
-            return await caller.once(request, caller.timeout_s, paused=self._paused, greedy=greedy)
+            limit_s = min(caller.timeout_s, _STUCK_S + 10 * sampled.answer.latency_ms / 1000)
+            return await caller.once(request, limit_s, paused=self._paused, greedy=greedy)
         except Stopped as stop:
             if not (greedy and "temperature" in str(stop)):
                 raise
             self._evidence = "version"  # only providers' reasoning models refuse it, so this server is a gateway
-            return await self._ask(request, patient)
+            return await self._ask(sampled, patient)
 
     def _alike(self, before: Sampled[Request], after: Sampled[Request]) -> bool:
         one, other = before.answer, after.answer

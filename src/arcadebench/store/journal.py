@@ -148,7 +148,7 @@ class Journal:
             self._unheard.pop()
         if line.answer:
             self.answers.append(line.answer)
-        if spend := Spend.of_one(line.answer) if line.answer else line.spend:
+        if spend := Spend.of([line.answer]) if line.answer else line.spend:
             self.spend += spend
         if line.step:
             self.steps.append(line.step)
