@@ -3,22 +3,23 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import median
+from unittest.mock import patch
 
 from arcadebench.games.micromouse.drivers.bot import drive_bot
-from arcadebench.games.micromouse.engine.tape import replay
-from arcadebench.games.micromouse.mazes.build_set import recipes
-from arcadebench.games.micromouse.mazes.catalog import Track, load_set
+from arcadebench.games.micromouse.engine import compiled, physics
+from arcadebench.games.micromouse.mazes.catalog import Track, load_set, recipes
 from benchmarks.figure import Figure, arcadebench, best_seconds
+from tests.games.micromouse.driving import end_state
 from tests.mocks import example
 
 
 def measure() -> Iterator[Figure]:
     yield _verifying()
     tracks = load_set()
-    fast, plain = _steps_a_second(tracks, compiled=True), _steps_a_second(tracks, compiled=False)
+    fast, plain = _steps_a_second(tracks, compiled.play), _steps_a_second(tracks, physics.play)
     yield Figure(
         "Micro Mouse: the compiled physics alone, on the bot's 166 tapes and one core",
         f"{fast / 1e6:.1f}M steps/s",
@@ -31,7 +32,8 @@ def measure() -> Iterator[Figure]:
 
     mazes = [track.maze for track in tracks if track.maze.width == 8]
     together = [best_seconds(partial(drive_bot, maze), 2) for maze in mazes]
-    alone = [best_seconds(partial(drive_bot, maze, threads=1), 2) for maze in mazes]
+    with patch("os.cpu_count", return_value=1):
+        alone = [best_seconds(partial(drive_bot, maze), 2) for maze in mazes]
     yield Figure(
         f"Micro Mouse: the bot's full search, slowest of {len(mazes)} mazes of 8 x 8",
         f"{max(together):.2f} s (median {median(together):.2f} s)",
@@ -58,6 +60,6 @@ def _verifying() -> Figure:
     )
 
 
-def _steps_a_second(tracks: tuple[Track, ...], compiled: bool) -> float:
-    seconds = best_seconds(lambda: [replay(track.maze, track.bot_tape, compiled=compiled) for track in tracks])
+def _steps_a_second(tracks: tuple[Track, ...], play: Callable) -> float:
+    seconds = best_seconds(lambda: [end_state(track.maze, track.bot_tape, play) for track in tracks])
     return sum(track.bot_steps for track in tracks) / seconds

@@ -8,11 +8,11 @@ from statistics import mean, median, quantiles
 from arcadebench import Run, load
 from arcadebench.contract.player import Answer
 from arcadebench.games.micromouse.engine import constants as c
-from arcadebench.games.micromouse.engine.frame import draw_frame
 from arcadebench.games.micromouse.engine.tape import Controls, Snapshot, TracedDrive
+from arcadebench.games.micromouse.film import draw_frame
 from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, DAILY, RANKING_SIZE, Track, load_set
-from arcadebench.games.micromouse.protocol.realtime import latency_steps
 from arcadebench.games.micromouse.protocol.rulebook import REAL_TIME_PIXELS, Rulebook
+from arcadebench.games.micromouse.protocol.turns import latency_steps
 from benchmarks.figure import Figure, arcadebench, best_seconds
 from examples.micromouse_screenshot_endpoint import reply
 from tests.mocks import Endpoint, example

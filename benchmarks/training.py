@@ -136,7 +136,8 @@ def _reward_speed(games: list[list[Lesson]], dice: random.Random) -> Figure:
 
     lessons = [lesson for game in games for lesson in game]
     dice.shuffle(lessons)
-    teacher._guides.cache_clear()
+    teacher._reference_guides.cache_clear()
+    teacher._guide_from.cache_clear()
     started = time.process_time()
     reply_reward([lesson.reply for lesson in lessons], [lesson.state for lesson in lessons])
     rate = len(lessons) / (time.process_time() - started)

@@ -16,12 +16,12 @@ from arcadebench.contract.adapter import CHOICE_READERS, read_option
 from arcadebench.contract.game import installed_games
 from arcadebench.contract.player import Answer, Failure, Prompt
 from arcadebench.errors import ArcadeError
-from arcadebench.games.micromouse.engine.tape import Tape, check_tape, replay
+from arcadebench.games.micromouse.engine.tape import Drive, Tape, check_tape
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import draw_maze, parse_maze, read_maze
 from arcadebench.games.micromouse.medians import read_people
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
-from arcadebench.games.micromouse.protocol.reading.old_segments import read_1
+from arcadebench.games.micromouse.protocol.reply import read_1
 from arcadebench.games.micromouse.protocol.reply import read_answer as read_segments
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.snake.engine import State
@@ -103,7 +103,8 @@ def tape(data: bytes) -> None:
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         found = msgspec.json.decode(data, type=Tape)
         check_tape(found, 3000)
-        assert replay(TRACK.maze, found, compiled=False).steps <= 3000
+        (drive := Drive(TRACK.maze)).follow(found)
+        assert drive.steps <= 3000
 
 
 def tabulate(path: Path) -> None:

@@ -75,7 +75,7 @@ def no_real_keys(monkeypatch):
 @pytest.fixture(autouse=True, scope="module")
 def physics_in_use(request):
     """The compiled physics gives the same bits much sooner. The engine's tests and stored runs get the plain one."""
-    Drive._play = staticmethod(physics.play)
+    Drive.play = staticmethod(physics.play)
     if not {"engine", "formats"} & set(request.path.parts[-2:]):
         Drive.compile()
 

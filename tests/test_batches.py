@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import arcadebench.gym  # noqa: F401
 from arcadebench.errors import BadInput
-from arcadebench.games.micromouse.env import episodes
+from arcadebench.games.micromouse.env.boards import Board
 from arcadebench.games.micromouse.env.environment import BOARDS_IN_PLAY
 from arcadebench.games.micromouse.mazes.text import parse_maze
 from arcadebench.games.snake import engine, kernels
@@ -65,7 +65,7 @@ def play_together(envs, singles, boards, policy, steps):
 def restart_like(env, envs, index, infos):
     if "board" in info_of(infos, index):
         return env.reset(options={"board": infos["board"][index]})
-    env._boards._drawn = [episodes.Board.of(envs._episodes._boards[index].maze)]
+    env._boards._drawn = [Board.of(envs._episodes._boards[index].maze)]
     return env.reset()
 
 

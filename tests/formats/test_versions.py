@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from arcadebench import load
 from arcadebench.contract.adapter import CHOICE_READERS
-from arcadebench.games.micromouse.protocol.reading.old_segments import read_1
-from arcadebench.games.micromouse.protocol.rulebook import READERS, WORDINGS, Wording
+from arcadebench.games.micromouse.protocol.reply import read_1
+from arcadebench.games.micromouse.protocol.rulebook import READERS, WORDINGS
 from arcadebench.games.snake.modes import QUESTIONS
 from arcadebench.store.manifest import default_folder
 from tests.formats.test_runs import RUNS, V1, V1_MODEL, holds
@@ -24,10 +24,8 @@ STILL = "t=0.5\nt=0.5"
 
 @pytest.fixture
 def new_prompts(monkeypatch):
-    wording, question = WORDINGS["text", False][1], QUESTIONS[1]
-    monkeypatch.setitem(
-        WORDINGS["text", False], 2, Wording(lambda: wording.system() + NEW, lambda turns: wording.prompt(turns) + NEW)
-    )
+    (system, prompt), question = WORDINGS["text", False][1], QUESTIONS[1]
+    monkeypatch.setitem(WORDINGS["text", False], 2, (lambda: system() + NEW, lambda turns: prompt(turns) + NEW))
     monkeypatch.setitem(QUESTIONS, 2, lambda state: replace(question(state), instructions=NEW))
 
 

@@ -7,12 +7,11 @@ import pytest
 
 from arcadebench.contract.game import find_game
 from arcadebench.games.micromouse.engine import constants
-from arcadebench.games.micromouse.engine.tape import end_state, replay
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.snake.baselines import BASELINES
 from arcadebench.games.snake.engine import MOVES, WORD, State, position, public_seed
 from arcadebench.games.snake.question import build_question
-from tests.games.micromouse.driving import bits, wild_tape, with_random_floors
+from tests.games.micromouse.driving import bits, end_state, replay, wild_tape, with_random_floors
 
 
 @pytest.fixture

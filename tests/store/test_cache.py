@@ -183,10 +183,10 @@ def test_the_version_follows_a_plug_ins_source_and_the_libraries(here, guess, mo
 def test_a_build_of_many_runs_drives_by_the_compiled_physics_to_the_same_site(here, own_cache, monkeypatch):
     simulate("micromouse", Scripted(lambda body, _: (1, reply(**body))), out=here / "runs/mouse", games=1)
     simulate("micromouse", Scripted(lambda *_: (1, "t=1 throttle=1 steer=0.2")), out=here / "runs/wild", games=1)
-    monkeypatch.setattr(Drive, "_play", staticmethod(physics.play))
+    monkeypatch.setattr(Drive, "play", staticmethod(physics.play))
     monkeypatch.setattr("arcadebench.site.workers._MUCH_WORK_S", float("inf"))
     plain = built()
-    assert Drive._play is physics.play
+    assert Drive.play is physics.play
     shutil.rmtree(own_cache)
     monkeypatch.setattr("arcadebench.site.workers._MUCH_WORK_S", 0)
-    assert built() == plain and Drive._play is not physics.play
+    assert built() == plain and Drive.play is not physics.play

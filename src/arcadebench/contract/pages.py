@@ -9,8 +9,10 @@ from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import B
 from arcadebench.contract.replay import AnyReplay
 from arcadebench.contract.tables import Column
+from arcadebench.util.text import dollars
 
 V = TypeVar("V", bound=AnyReplay)
+COST = Column("cost_usd", "Cost", dollars, approximate="cost_approximate", lower_is_better=True, reported=True)
 
 
 class Pages(ABC, Generic[B, V]):

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, create_empty_array
 from numpy.typing import ArrayLike, NDArray
 
 from arcadebench.contract.player import Prompt
@@ -19,6 +19,7 @@ Observation = dict[str, NDArray[Any]]
 Info = dict[str, Any]
 Stepped = tuple[Observation, float, bool, bool, Info]
 Picture = NDArray[np.uint8]
+Drawing = str | Picture  # as the render mode asks
 
 FIRST_TRAINING_SEED = 2**31  # public and private suites have only 31-bit seeds
 RENDER_MODES = ["rgb_array", "ansi"]
@@ -42,18 +43,13 @@ class GameEnv(gymnasium.Env[Observation, Action], ABC):
         return self._start(board, reseeded=seed is not None)
 
     def render(self) -> Any:
-        if self.render_mode is None:
-            return None
-        return self._text() if self.render_mode == "ansi" else self._picture()
+        return None if self.render_mode is None else self._draw()
 
     @abstractmethod
     def _start(self, board: Any, reseeded: bool) -> tuple[Observation, Info]: ...
 
     @abstractmethod
-    def _text(self) -> str: ...
-
-    @abstractmethod
-    def _picture(self) -> Picture: ...
+    def _draw(self) -> Drawing: ...
 
 
 def checked_render_mode(mode: str | None) -> str | None:
@@ -68,11 +64,6 @@ def chosen_board(options: dict[str, Any] | None) -> Any:
     if unknown := options.keys() - {"board"}:
         raise BadInput(f"There is no option {unknown.pop()!r}. To choose a board, give options={{'board': ...}}.")
     return options.get("board")
-
-
-def zeros(space: gymnasium.spaces.Dict, count: int) -> Observation:
-    """Room for this many observations."""
-    return {key: np.zeros((count, *(box.shape or ())), box.dtype) for key, box in space.items()}
 
 
 def ended_already() -> Exception:
@@ -177,7 +168,7 @@ class GameBatch(VectorEnv[Observation, Any, Array], ABC):
         self.single_observation_space, self.single_action_space = observations, actions
         self.observation_space = batch_space(observations, self.num_envs)
         self.action_space = batch_space(actions, self.num_envs)
-        self._arrays = zeros(observations, self.num_envs)
+        self._arrays: Any = create_empty_array(observations, self.num_envs)
         self._started = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
@@ -200,7 +191,7 @@ class GameBatch(VectorEnv[Observation, Any, Array], ABC):
         if self.render_mode is None:
             return None
         self._check_started()
-        return tuple(map(self._text if self.render_mode == "ansi" else self._picture, range(self.num_envs)))
+        return tuple(map(self._draw, range(self.num_envs)))
 
     def _check_started(self) -> None:
         if not self._started:
@@ -230,10 +221,7 @@ class GameBatch(VectorEnv[Observation, Any, Array], ABC):
         """Steps every game. A bad action must leave them all as they are."""
 
     @abstractmethod
-    def _text(self, index: int) -> str: ...
-
-    @abstractmethod
-    def _picture(self, index: int) -> Picture: ...
+    def _draw(self, index: int) -> Drawing: ...
 
 
 def _read_only(array: Array) -> Array:

@@ -48,12 +48,9 @@ def _is_only_reasoning(answer: Answer) -> bool:
 
 def _leak(player: Player, answer: Answer) -> str | None:
     """A template's tokens in a reply show that the server did not parse it."""
-    token = player.traits.advice.leaks and answer.stop == "ok" and _TEMPLATE_TOKEN.search(answer.text)
-    return (
-        f"Its chat template's tokens, such as {token[0]}, reach the reply. {player.traits.advice.leaks}"
-        if token
-        else None
-    )
+    advice = player.traits.advice.leaks
+    token = advice and answer.stop == "ok" and _TEMPLATE_TOKEN.search(answer.text)
+    return f"Its chat template's tokens, such as {token[0]}, reach the reply. {advice}" if token else None
 
 
 class Unreadable:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 Value: TypeAlias = "str | list[Value] | dict[str, Value]"  # numbers and truth values stay as they were written
 
@@ -18,19 +18,17 @@ _TOKEN = re.compile(
 )
 
 
-class Found(NamedTuple):
-    value: "Value | None"  # None if it is malformed, too deep or never closed
-    end: int
+def read_value(text: str, start: int) -> "tuple[Value | None, int]":
+    """The array or object that opens at `start`, or None if it is malformed, too deep or never closed, and its end.
 
-
-def read_value(text: str, start: int) -> Found:
-    """The array or object that opens at `start`. One that is never closed ends where prose or a fence begins."""
+    One that is never closed ends where prose or a fence begins.
+    """
     frames: list[tuple[str, list[Value | None]]] = []  # each open bracket and its items, with None for a colon
     depth, sound = 0, True
     for token in _TOKEN.finditer(text, start):
         kind = token.lastgroup
         if kind == "prose":
-            return Found(None, token.start())
+            return None, token.start()
         depth += (kind == "open") - (kind == "close")
         sound = sound and depth <= _DEEPEST
         value = None
@@ -42,8 +40,8 @@ def read_value(text: str, start: int) -> Found:
             if frames:
                 frames[-1][1].append(value)
         if depth == 0:
-            return Found(value, token.end())
-    return Found(None, len(text))
+            return value, token.end()
+    return None, len(text)
 
 
 def _scalar(kind: str | None, written: str) -> str | None:

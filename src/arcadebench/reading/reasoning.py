@@ -1,6 +1,7 @@
 """Tells a model's thinking from its answer, by the names of its markers."""
 
 import re
+from collections.abc import Iterator
 
 REASONING_WORDS = "think|thought|reason|rationale|analys|scratch|reflect|monologue|deliberat|planning|draft"
 # The name of a field that holds something other than the answer.
@@ -19,6 +20,7 @@ _BLOCK = re.compile(
 )
 _THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 _CLOSER = re.compile(r"^/|^end|_end$|suffix$")
+_Marker = tuple[re.Match[str], str, bool]  # where it stands, the word that it is named after, and whether it closes
 
 _CHANNEL = re.compile(
     r"<\|channel\|> ?(analysis|commentary|final)(?:(?:[^<\n]|<\|constrain\|>){0,80}+<\|message\|>)?"
@@ -41,7 +43,8 @@ def without_any_reasoning(text: str) -> str:
     # A plan is reasoning when an answer follows it, and otherwise it is the answer.
     if "</plan>" in text and re.search("[={]", text.rpartition("</plan>")[2]):
         text = text.replace("<plan>", "<planning>").replace("</plan>", "</planning>")
-    text = _outside_markers(text)
+    if "<" in text or "[" in text or "\u25c1" in text:
+        text = _outside(text, _markers(text))
     if opener := _BARE_THOUGHT.match(text):
         # With Gemma's tokens stripped nothing closes the thought, so the answer is what follows its last sentence.
         return text[max((end.end() for end in _LAST_THOUGHT.finditer(text, opener.end())), default=opener.end()) :]
@@ -60,23 +63,30 @@ def _final_channel(text: str) -> str:
     return text[position:] if name == "final" else kept
 
 
-def _outside_markers(text: str) -> str:
-    """Drop all between markers, closed or not, and all before a closer that nothing opened."""
-    if "<" not in text and "[" not in text and "\u25c1" not in text:
-        return text
-    kept: list[str] = []
-    depth = position = 0
-    outermost, closes_squares = "", "[/" in text
+def without_think_tags(text: str) -> str:
+    """For reader 1, which knows only `<think>` and `<thinking>`."""
+    return _outside(text, ((tag, "think", bool(tag[1])) for tag in _THINK_TAG.finditer(text)))
+
+
+def _markers(text: str) -> Iterator[_Marker]:
+    """An opener in backticks is only quoted, and `[Analysis]` with no closer is a heading."""
+    closes_squares = "[/" in text
     for marker in _MARKER.finditer(text):
         name = marker[marker.lastindex or 0].lower()
-        stem = STEM.search(name)
-        if stem is None:
-            continue
-        family = stem[0].replace("thought", "think")
-        closes = bool(_CLOSER.search(name)) or marker[0] == "<channel|>"
-        quoted = text[marker.start() - 1 : marker.start()] == text[marker.end() : marker.end() + 1] == "`"
-        heading = marker["square"] and not closes_squares and name != "think" and " " not in name
-        if (depth and family != outermost) or (not closes and (quoted or heading)):
+        if stem := STEM.search(name):
+            closes = bool(_CLOSER.search(name)) or marker[0] == "<channel|>"
+            quoted = text[marker.start() - 1 : marker.start()] == text[marker.end() : marker.end() + 1] == "`"
+            heading = marker["square"] and not closes_squares and name != "think" and " " not in name
+            if closes or not (quoted or heading):
+                yield marker, stem[0].replace("thought", "think"), closes
+
+
+def _outside(text: str, markers: Iterator[_Marker]) -> str:
+    """Drops all between markers, closed or not, and all before a closer that nothing opened."""
+    kept: list[str] = []
+    depth, position, outermost = 0, 0, ""
+    for marker, family, closes in markers:
+        if depth and family != outermost:
             continue
         if depth == 0 and closes:
             kept.clear()
@@ -85,23 +95,6 @@ def _outside_markers(text: str) -> str:
             outermost = family
         depth = max(0, depth - 1) if closes else depth + 1
         position = marker.end()
-    if depth == 0:
-        kept.append(text[position:])
-    return "\n".join(kept)
-
-
-def without_think_tags(text: str) -> str:
-    """For reader 1: drops all in think tags, closed or not, and all before a closing tag that nothing opened."""
-    kept: list[str] = []
-    depth = position = 0
-    for tag in _THINK_TAG.finditer(text):
-        closes = bool(tag.group(1))
-        if depth == 0 and closes:
-            kept.clear()
-        elif depth == 0:
-            kept.append(text[position : tag.start()])
-        depth = max(0, depth - 1) if closes else depth + 1
-        position = tag.end()
     if depth == 0:
         kept.append(text[position:])
     return "\n".join(kept)

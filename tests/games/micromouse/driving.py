@@ -1,12 +1,15 @@
 """Mazes and tapes for the tests of the game."""
 
+import math
 import random
+from typing import NamedTuple
 
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from arcadebench.games.micromouse.engine.maze import Maze
-from arcadebench.games.micromouse.engine.tape import Hold
+from arcadebench.games.micromouse.engine.physics import docked
+from arcadebench.games.micromouse.engine.tape import Hold, check_tape, start_state, tape_steps
 from arcadebench.games.micromouse.protocol.rulebook import REAL_TIME_PIXELS, Rulebook
 
 holds = st.builds(
@@ -53,6 +56,31 @@ def wild_tape(seed, length=40):
         )
         for _ in range(length)
     )
+
+
+def end_state(maze, tape, play=None):
+    """Where a tape leaves the robot, and after how many steps."""
+    from arcadebench.games.micromouse.engine import compiled
+
+    return (play or compiled.play)(start_state(maze), maze.packed, maze.width, check_tape(tape))
+
+
+class TapeResult(NamedTuple):
+    reached: bool
+    steps: int  # up to the dock, or else the whole tape
+    wall_hits: int
+    overrun: bool  # the tape goes on after the dock
+
+
+def replay(maze, tape):
+    state, steps = end_state(maze, tape)
+    return TapeResult(docked(state, maze.packed, maze.width), steps, state.wall_hits, steps < tape_steps(tape))
+
+
+def posed(state, heading=None, **changes):
+    if heading is not None:
+        changes |= {"hx": math.cos(math.radians(heading)), "hy": math.sin(math.radians(heading))}
+    return state._replace(**changes)
 
 
 def bits(state):

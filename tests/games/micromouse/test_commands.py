@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from arcadebench.errors import BadInput, Refused
+from arcadebench.games.micromouse import commands
 from arcadebench.games.micromouse.commands import app
-from arcadebench.games.micromouse.mazes import catalog
 from arcadebench.games.micromouse.mazes.catalog import SET_FILE, find_track, load_set
 
 
@@ -45,7 +45,7 @@ def test_build_set_rebuilds_a_sample_to_the_byte(tmp_path):
 
 def test_build_set_notices_a_changed_set(tmp_path, monkeypatch):
     (tmp_path / "set.jsonl").write_bytes(SET_FILE.read_bytes().replace(b'"bot_steps":', b'"bot_steps":1', 1))
-    monkeypatch.setattr(catalog, "SET_FILE", tmp_path / "set.jsonl")
+    monkeypatch.setattr(commands, "SET_FILE", tmp_path / "set.jsonl")
     error = run("build-set", "--first", 2).exception
     assert isinstance(error, Refused)
     assert str(error) == "The installed set differs in 1 maze: daily-2026-12-01"

@@ -9,20 +9,20 @@ from msgspec.structs import replace
 
 from arcadebench.contract.player import Answer
 from arcadebench.contract.records import Identity, Origin, Suite
-from arcadebench.games.micromouse.course import route_taken, sample
 from arcadebench.games.micromouse.drivers.teacher import teacher_reply
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.maze import distances_from
-from arcadebench.games.micromouse.engine.tape import Hold, end_state, start_state, tape_steps
+from arcadebench.games.micromouse.engine.tape import Hold, start_state, tape_steps
+from arcadebench.games.micromouse.explain import route_taken, sample
 from arcadebench.games.micromouse.mazes.catalog import find_track, load_set
 from arcadebench.games.micromouse.mazes.routes import reference_routes
-from arcadebench.games.micromouse.protocol.realtime import write_timed_segment
 from arcadebench.games.micromouse.protocol.referee import play_baseline
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook, find_mode
+from arcadebench.games.micromouse.protocol.turns import write_timed_segment
 from arcadebench.games.micromouse.recording import exchange_of, recording_of
 from arcadebench.games.micromouse.verification import verify
-from tests.games.micromouse.driving import wild_tape
+from tests.games.micromouse.driving import end_state, wild_tape
 
 TRACK = load_set()[0]
 MODES = [{}, {"view": "pixels"}, {"clock": "wall"}, {"clock": "wall", "view": "pixels"}, {"latency": 0}]
@@ -138,7 +138,7 @@ def test_turning_round_at_a_junction_belongs_to_the_wrong_turn(maze):
 
 def planted_turn(track):
     """Three cells up a side way, on which the dock is at least four cells further off. None if the maze has none."""
-    maze, route = track.maze, route_taken(track.maze, sample(track.maze, track.bot_tape, [track.bot_steps]))
+    maze, route = track.maze, route_taken(track.maze, list(sample(track.maze, track.bot_tape, [track.bot_steps])))
     off, gone = distances_from(set(route), maze.neighbours), distances_from([maze.start], maze.neighbours)
     far = [cell for cell in sorted(off) if off[cell] == 3 and gone[cell] + maze.distances[cell] >= len(route) + 3]
     return by_way_of(random.Random(track.id).choice(far)) if far and not {*far} & {*maze.docks} else None
@@ -189,7 +189,9 @@ def test_a_longer_way_round_is_put_down_to_its_fork():
         assert (explanation.cause == "route") == (len(route) > len(routes[0]))
         if explanation.cause == "route":
             assert any(f"in cell {cell}" in explanation.findings[0].text for cell in {*route} & {*routes[0]})
-        taken.add(route_taken(TRACK.maze, sample(TRACK.maze, replay.recording.tape, [replay.recording.result.steps])))
+        taken.add(
+            route_taken(TRACK.maze, list(sample(TRACK.maze, replay.recording.tape, [replay.recording.result.steps])))
+        )
     assert taken == set(routes)
     assert len(taken) > 1
 
@@ -197,7 +199,7 @@ def test_a_longer_way_round_is_put_down_to_its_fork():
 def test_a_missed_dock_says_how_far_it_got_and_where_it_stopped_gaining():
     replay = driven(lambda maze, state, call: good(maze, state, call) if call < 8 else "t=0.5 brake=1\n" * 2, {})
     explanation = explained(replay)
-    missed, (state, _) = explanation.facts["missed"], end_state(TRACK.maze, replay.recording.tape, compiled=False)
+    missed, (state, _) = explanation.facts["missed"], end_state(TRACK.maze, replay.recording.tape)
     assert missed["cell"] == (int(state.x), int(state.y))
     assert 4 <= missed["cells"] < missed["of"]
     assert 6 < missed["time_s"] < 9
@@ -224,6 +226,6 @@ def test_samples_are_the_states_of_the_tape(seed):
         for _ in range(steps):
             states.append(physics.step(states[-1], maze.packed, maze.width, *controls))
     marks = [0, 7, 7, 100, 333, tape_steps(tape) - 900, tape_steps(tape)]
-    samples = sample(maze, tape, marks)
+    samples = list(sample(maze, tape, marks))
     assert [each.state for each in samples] == [states[each.step] for each in samples]
     assert set(marks) <= {each.step for each in samples}

@@ -14,13 +14,13 @@ import pytest
 from msgspec.structs import replace
 
 from arcadebench.contract.player import Answer, Prompt
-from arcadebench.games.micromouse.engine.frame import draw_frame
 from arcadebench.games.micromouse.engine.tape import TracedDrive
+from arcadebench.games.micromouse.film import draw_frame
 from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, load_set
-from arcadebench.games.micromouse.protocol.realtime import latency_steps
 from arcadebench.games.micromouse.protocol.rulebook import MODES, Rulebook
+from arcadebench.games.micromouse.protocol.turns import latency_steps
 from examples import micromouse_screenshot_endpoint as example
-from tests.games.micromouse.driving import PIXELS, field, real_time, with_random_floors
+from tests.games.micromouse.driving import PIXELS, field, posed, real_time, with_random_floors
 from tests.mocks import ROOT
 
 RANKING = load_set()[:RANKING_SIZE]
@@ -50,7 +50,7 @@ def test_it_reads_the_maze_and_the_robot_from_the_picture(maze):
     for _ in range(5):
         place = complex(*dice.choice(list(maze.cells()))) + complex(dice.uniform(0.18, 0.82), dice.uniform(0.18, 0.82))
         heading, speed, wheel = dice.uniform(0, 360), dice.uniform(-0.5, 1.8), dice.uniform(-1, 1)
-        robot = replace(start.robot, x=place.real, y=place.imag, heading=heading, speed=speed, wheel=wheel)
+        robot = posed(start.robot, x=place.real, y=place.imag, heading=heading, speed=speed, wheel=wheel)
         read, seen = example.see(draw_frame(maze, replace(start, robot=robot, trail=())))
         assert (read.walls, read.floors) == (walls, floors)
         assert all(arrow == ARROWS[maze.floor((int(at.real), int(at.imag)))] for at, arrow in read.arrows.items())

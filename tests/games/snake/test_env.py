@@ -40,17 +40,17 @@ def test_drawn_boards_are_in_no_suite():
 )
 def test_an_episode_replays_in_the_benchmark_which_shows_the_same(policy, tmp_path):
     observations, rewards, _, info = episode(policy, seed=5)
-    requests = []
+    requests = {}  # by step, since a run asks some questions again after its games
 
     def repeat(request):
-        requests.append(request)
+        requests[request["state"]["step"]] = request
         return info["answers"][request["state"]["step"]]
 
     arcadebench.run("snake", repeat, seed=info["board"], clock="paused", out=tmp_path / "run", quiet=True)
     (game,) = arcadebench.verify(tmp_path / "run")[0].games
     assert (game["score"], game["steps"], game["end"], game["late"]) == (sum(rewards), len(rewards), info["end"], 0)
     assert info["score"] == sum(rewards)
-    asked = requests[-len(rewards) :]
+    asked = [requests[step] for step in range(len(rewards))]
     assert data_equivalence([observe(request) for request in asked], observations[:-1], exact=True)
     assert [direction(request, policy(observe(request))) for request in asked] == info["answers"]
 

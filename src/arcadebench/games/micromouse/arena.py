@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from arcadebench.contract.arena import OWN_BEST, Arena, Course, Mark, Racer, Verdict, copy_of
-from arcadebench.errors import Refused
 from arcadebench.games.micromouse import medians
 from arcadebench.games.micromouse.drivers.pilot import drive_pilot
 from arcadebench.games.micromouse.engine import constants
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
-from arcadebench.games.micromouse.engine.tape import Tape, check_tape, join, replay, tape_steps
+from arcadebench.games.micromouse.engine.tape import Tape, join, tape_steps
 from arcadebench.games.micromouse.mazes.catalog import DAILY, Track, find_track, levels, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.medians import MAX_PERSON_STEPS
@@ -42,7 +41,7 @@ class MouseArena(Arena):
 
     def warm_up(self, today: datetime.date) -> None:
         track = _track(f"{DAILY}-{today}")
-        replay(track.maze, track.bot_tape)
+        medians.person_steps(track, track.bot_tape)
         for course in self.courses(today):
             _pilot_tape(course.id)
 
@@ -86,18 +85,12 @@ class MouseArena(Arena):
         return marks
 
     def judge(self, course: Course, board: str, inputs: Tape) -> Verdict:
-        check_tape(inputs, MAX_PERSON_STEPS)
-        track, tape = _track(board), join(inputs)
-        outcome = replay(track.maze, tape)
-        if not outcome.reached:
-            raise Refused("The tape does not reach the dock.")
-        if outcome.overrun:
-            raise Refused(f"The tape goes on after it reaches the dock, at step {outcome.steps}.")
+        track = _track(board)
+        seconds, tape = medians.person_steps(track, inputs) / STEPS_PER_SECOND, join(inputs)
         if tape == track.bot_tape:
             raise copy_of("the bot")
         if tape == _pilot_tape(board):
             raise copy_of("the test pilot")
-        seconds = outcome.steps / STEPS_PER_SECOND
         self.refuse_models_game(board, tape, lambda theirs: theirs.time_s == seconds)
         return Verdict(seconds, seconds, tape)
 

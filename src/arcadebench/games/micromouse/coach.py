@@ -1,7 +1,6 @@
 """Micro Mouse's reward: the seconds that a reply gains or loses, by the quick estimate of the time to go."""
 
 import math
-from array import array
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -13,7 +12,7 @@ from arcadebench.games.micromouse.engine.maze import Maze
 from arcadebench.games.micromouse.engine.physics import State, cell_at, docked, keep_clear
 from arcadebench.games.micromouse.engine.tape import Drive
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
-from arcadebench.games.micromouse.protocol.turns import REPLIES_PER_SECOND, Turn
+from arcadebench.games.micromouse.protocol.turns import REPLIES_PER_SECOND, Turn, as_holds
 from arcadebench.games.micromouse.review import MouseReplay
 
 UNREADABLE = -10.0
@@ -22,7 +21,7 @@ _MAZES_KEPT = 2048
 
 
 class _Place(msgspec.Struct, forbid_unknown_fields=True):
-    maze: msgspec.Raw  # left as it is, since checking a maze takes longer than a reward
+    maze: msgspec.Raw  # left as text, so that each maze is checked only once
     robot: State
 
 
@@ -43,10 +42,7 @@ class MouseCoach(Coach):
         segments = Rulebook().read(reply).segments
         if not segments:
             return UNREADABLE
-        holds = [
-            n for steps, controls in segments for n in (steps, controls.throttle, controls.steer, controls.switches)
-        ]
-        after, driven = play(robot, maze.packed, maze.width, array("q", holds))
+        after, driven = play(robot, maze.packed, maze.width, as_holds(segments))
         # The replies run out too, so each one before the dock spends at least its share of the clock.
         least_s = 0.0 if docked(after, maze.packed, maze.width) else 1 / REPLIES_PER_SECOND
         gained: float = time_to_go(maze, robot) - time_to_go(maze, after) - max(driven / c.STEPS_PER_SECOND, least_s)
@@ -62,7 +58,7 @@ def _read_state(text: str) -> tuple[Maze, State]:
     place = msgspec.json.decode(text, type=_Place)
     maze, robot = _read_maze(bytes(place.maze)), place.robot
     x, y = robot.x, robot.y
-    if not (0 < x < maze.width and 0 < y < maze.height and (int(x), int(y)) in maze.distances):
+    if not (0 < x < maze.width and 0 < y < maze.height and robot.cell in maze.distances):
         raise ValueError("the robot has no way to the dock")
     if (
         keep_clear(x, y, cell_at(maze.packed, maze.width, x, y), c.RADIUS / 2) != (x, y)

@@ -1,16 +1,23 @@
-"""`arcadebench maze ...`. This module loads for every `--help`, so the commands import what they need."""
+"""`arcadebench maze ...`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from arcadebench.errors import BadInput, Refused
+from arcadebench.games.micromouse.mazes.catalog import (
+    SET_FILE,
+    Track,
+    check_tier,
+    encode_set,
+    find_track,
+    load_set,
+    recipes,
+)
+from arcadebench.games.micromouse.mazes.text import draw_maze
 from arcadebench.util.terminal import print_json, print_table, remark, say
 from arcadebench.util.text import count, excerpt
-
-if TYPE_CHECKING:
-    from arcadebench.games.micromouse.mazes.catalog import Track
 
 app = typer.Typer(help="Micro Mouse's mazes: list, draw and time them.", no_args_is_help=True)
 
@@ -29,8 +36,6 @@ def list_mazes(
     tier: Annotated[str | None, typer.Option(help="Only this tier's mazes.")] = None, as_json: AsJson = False
 ) -> None:
     """List set v1 in the order in which it is played. The first 14 are the ranking set."""
-    from arcadebench.games.micromouse.mazes.catalog import check_tier, load_set
-
     if tier is not None:
         check_tier(tier)
     listed = [(place, track) for place, track in enumerate(load_set(), 1) if tier in (None, track.tier)]
@@ -47,9 +52,6 @@ def list_mazes(
 @app.command("show")
 def show_maze(maze: MazeName, as_json: AsJson = False) -> None:
     """Draw a maze. Saved to a file, the output reads back as the same maze."""
-    from arcadebench.games.micromouse.mazes.catalog import find_track
-    from arcadebench.games.micromouse.mazes.text import draw_maze
-
     track = find_track(maze)
     if as_json:
         print_json({**_facts(track), "layout": track.maze, "text": draw_maze(track.maze)})
@@ -61,8 +63,6 @@ def show_maze(maze: MazeName, as_json: AsJson = False) -> None:
 @app.command("time")
 def time_maze(maze: MazeName, as_json: AsJson = False) -> None:
     """Print the bot's time on a maze, which runs on it are scored against."""
-    from arcadebench.games.micromouse.mazes.catalog import find_track
-
     track = find_track(maze)
     if as_json:
         print_json(_facts(track))
@@ -77,9 +77,6 @@ def build_set(
     as_json: AsJson = False,
 ) -> None:
     """Rebuild set v1 from its seeds, and check that it is the installed set, byte for byte."""
-    from arcadebench.games.micromouse.mazes.build_set import encode_set, recipes
-    from arcadebench.games.micromouse.mazes.catalog import SET_FILE
-
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise BadInput(f"Cannot write {out}. Give --out a file in a folder that exists.")
     wanted = recipes()[:first]
@@ -100,15 +97,15 @@ def build_set(
         raise Refused(f"The installed set differs in {count(len(different), 'maze')}: {excerpt(', '.join(different))}")
 
 
-def _size(track: "Track") -> str:
+def _size(track: Track) -> str:
     return f"{track.maze.width} x {track.maze.height}"
 
 
-def _route_length(track: "Track") -> int:
+def _route_length(track: Track) -> int:
     return track.maze.distances[track.maze.start]
 
 
-def _facts(track: "Track") -> dict[str, object]:
+def _facts(track: Track) -> dict[str, object]:
     return {
         "maze": track.id,
         "tier": track.tier,

@@ -5,7 +5,8 @@ time that the bot takes for the headway made in it. So the losses add up to the 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby, pairwise
@@ -13,15 +14,19 @@ from typing import Any, NamedTuple
 
 from arcadebench.contract.explanation import Explanation, Finding, Measure
 from arcadebench.contract.records import UNFINISHED
-from arcadebench.games.micromouse.course import Sample, route_taken, sample
 from arcadebench.games.micromouse.engine import constants as c
-from arcadebench.games.micromouse.engine.maze import Cell
+from arcadebench.games.micromouse.engine.maze import Cell, Maze
+from arcadebench.games.micromouse.engine.physics import State
+from arcadebench.games.micromouse.engine.tape import Drive, Tape, as_seconds, start_state
 from arcadebench.games.micromouse.mazes.catalog import Track
-from arcadebench.games.micromouse.mazes.routes import Route
-from arcadebench.games.micromouse.protocol.realtime import TimedTurn
-from arcadebench.games.micromouse.protocol.turns import Turn
+from arcadebench.games.micromouse.mazes.routes import Route, reference_routes, shortest_route
+from arcadebench.games.micromouse.protocol.turns import TimedTurn, Turn
 from arcadebench.games.micromouse.recording import MouseRecording
 from arcadebench.util.text import count
+
+_STRIDE = 15  # steps: too few to get round the end of a wall unseen, even from a pad
+
+_good_routes = lru_cache(maxsize=256)(reference_routes)
 
 ROUTE, WALLS, SLOW, UNREADABLE, WAITING = "route", "wall_hits", "slow", "unreadable", "waiting"
 MEASURE = Measure(
@@ -47,6 +52,86 @@ _LEAST_TOLD = c.STEPS_PER_SECOND // 10  # a smaller loss is in the split, but is
 Turns = Sequence[Turn | TimedTurn]
 
 
+class Sample(NamedTuple):
+    step: int
+    cell: Cell
+    state: State
+
+
+def sample(maze: Maze, tape: Tape, marks: Sequence[int]) -> Iterator[Sample]:
+    """From the start to the last of the marks, which are steps in rising order, with a sample at each of them."""
+    cells, width, state = maze.packed, maze.width, start_state(maze)
+    step, holds, later_marks = 0, list[int](), iter(marks)
+    mark = due = 0
+    for steps, *controls in tape:
+        end = step + steps
+        while due <= end:
+            before = state
+            state, _ = Drive.play(state, cells, width, array("q", [*holds, due - step, *controls]))
+            is_at_rest = state == before and due > step and not holds  # and so it stays, under these controls
+            step, holds = due, []
+            yield Sample(step, state.cell, state)
+            if step == marks[-1]:
+                return
+            if step == mark:
+                mark = next(later for later in later_marks if later > step)
+            due = min(mark, step + _STRIDE)
+            if is_at_rest and due < end:
+                step = (due := min(mark, end)) - 1
+        holds += (end - step, *controls)
+        step = end
+
+
+def route_taken(maze: Maze, samples: Sequence[Sample]) -> Route:
+    """The cells in which the run made headway, and on from the best of them to the dock.
+
+    Loops and dead ends are left out. So are detours, if they make it longer than the good route that it is most like.
+    """
+    good, cells = _good_routes(maze), _cells_passed(maze, samples)
+    shares = _shares_done(maze)
+    best = max(cells, key=shares.__getitem__)
+    onwards = min((route[route.index(best) :] for route in good if best in route), key=len, default=None)
+    route = _without_loops([*cells[: cells.index(best)], *(onwards or shortest_route(maze, best))])
+    if len(route) <= len(max(good, key=lambda each: len({*each} & {*route}) / len({*each, *route}))):
+        return route
+    kept = [route[0]]
+    for cell in route[1:]:
+        is_further_on = any(cell in each and kept[-1] in each[: each.index(cell)] for each in good)
+        if is_further_on or maze.distances[cell] < maze.distances[kept[-1]]:
+            kept.append(cell)
+    return tuple(kept)
+
+
+@lru_cache(maxsize=256)
+def _shares_done(maze: Maze) -> Mapping[Cell, float]:
+    """How much of the way lies behind each cell. A good route may lead away from the dock for a while."""
+    shares = {cell: 1 - moves / maze.distances[maze.start] for cell, moves in maze.distances.items()}
+    for route in _good_routes(maze):
+        shares |= {cell: max(shares[cell], place / (len(route) - 1)) for place, cell in enumerate(route)}
+    return shares
+
+
+def _cells_passed(maze: Maze, samples: Sequence[Sample]) -> list[Cell]:
+    """Each is beside the one before, also where the robot cut across an open corner."""
+    cells = [maze.start]
+    for (x, y), _ in groupby(each.cell for each in samples):
+        if x != cells[-1][0] and y != cells[-1][1]:
+            between = [cell for cell in maze.neighbours(cells[-1]) if cell in maze.neighbours((x, y))]
+            cells += sorted(between, key=lambda cell: cell in maze.docks)[:1]
+        if (x, y) != cells[-1]:
+            cells.append((x, y))
+    return cells
+
+
+def _without_loops(cells: Sequence[Cell]) -> Route:
+    route: list[Cell] = []
+    for cell in cells:
+        if cell in route:
+            del route[route.index(cell) :]
+        route.append(cell)
+    return tuple(route)
+
+
 class _Idle(NamedTuple):
     """Steps in which no reply was driving."""
 
@@ -69,17 +154,17 @@ class _Slice:
 def explain(recording: MouseRecording, turns: Turns) -> Explanation:
     track, steps = recording.track, recording.result.steps
     idles = list(_idles(turns))
-    samples = sample(track.maze, recording.tape, [*(step for idle in idles for step in idle[:2]), steps])
+    samples = list(sample(track.maze, recording.tape, [*(step for idle in idles for step in idle[:2]), steps]))
     route = route_taken(track.maze, samples)
     arrivals = _arrivals(route, samples)
     slices = list(_slices(samples, route, arrivals, idles))
     _blame_junctions(slices)
-    pars = _pars(track, route)
-    _credit_headway(slices, arrivals, pars)
+    bot_steps_at = _bot_steps_along(track, route)
+    _credit_headway(slices, arrivals, bot_steps_at)
     _blame_longer_ways(slices, route, _bot_arrivals(track)[0])
 
     furthest = arrivals[-1][0]
-    lost = steps - round(pars[furthest])
+    lost = steps - round(bot_steps_at[furthest])
     split = {cause: max(0, round(sum(each.lost for each in slices if each.cause == cause))) for cause in MEASURE.causes}
     split[SLOW] += lost - sum(split.values())
     split = dict(sorted(split.items(), key=lambda item: -item[1]))
@@ -191,12 +276,12 @@ def _blame_longer_ways(slices: list[_Slice], route: Route, bot_route: Route) -> 
 
 @lru_cache(maxsize=256)
 def _bot_arrivals(track: Track) -> tuple[Route, list[tuple[int, int]]]:
-    samples = sample(track.maze, track.bot_tape, [track.bot_steps])
+    samples = list(sample(track.maze, track.bot_tape, [track.bot_steps]))
     route = route_taken(track.maze, samples)
     return route, _arrivals(route, samples)
 
 
-def _pars(track: Track, route: Route) -> list[float]:
+def _bot_steps_along(track: Track, route: Route) -> list[float]:
     """The bot's step at each place on a route. Between the cells that both pass, its time is spread evenly."""
     bot_route, bot_arrivals = _bot_arrivals(track)
     bot_steps, known = {bot_route[place]: step for place, step in bot_arrivals}, [(0, 0)]
@@ -204,17 +289,19 @@ def _pars(track: Track, route: Route) -> list[float]:
         if known[-1][1] < bot_steps.get(cell, 0) < track.bot_steps:
             known.append((place, bot_steps[cell]))
     known.append((len(route) - 1, track.bot_steps))
-    pars = [
+    bot_steps_at = [
         early + (late - early) * (place - first) / (last - first)
         for (first, early), (last, late) in pairwise(known)
         for place in range(first, last)
     ]
-    return [*pars, track.bot_steps]
+    return [*bot_steps_at, track.bot_steps]
 
 
-def _credit_headway(slices: Sequence[_Slice], arrivals: Sequence[tuple[int, int]], pars: Sequence[float]) -> None:
+def _credit_headway(
+    slices: Sequence[_Slice], arrivals: Sequence[tuple[int, int]], bot_steps_at: Sequence[float]
+) -> None:
     """Takes the bot's time from one place to the next off the slices between them, by the headway of each."""
-    earned = {place: pars[following] - pars[place] for (place, _), (following, _) in pairwise(arrivals)}
+    earned = {place: bot_steps_at[following] - bot_steps_at[place] for (place, _), (following, _) in pairwise(arrivals)}
     for place, group in groupby(slices, key=lambda each: each.place):
         leg = list(group)
         headway = sum(each.headway for each in leg)
@@ -227,7 +314,7 @@ def _worst(cause: str, loss: int, slices: Sequence[_Slice], turns: Turns) -> Fin
     spells = groupby(slices, key=lambda each: (each.cause, each.place if cause == SLOW else 0))
     own = (list(spell) for (blamed, _), spell in spells if blamed == cause)
     first = max(own, key=lambda spell: sum(each.lost for each in spell), default=slices)[0]
-    text = f"{MEASURE.causes[cause]} cost {_seconds(loss)}, most at {_seconds(first.start)} in cell {first.cell}."
+    text = f"{MEASURE.causes[cause]} cost {as_seconds(loss)}, most at {as_seconds(first.start)} in cell {first.cell}."
     return Finding(text, _reply_at(first.start, turns), first.start)
 
 
@@ -236,7 +323,7 @@ def _missed(route: Route, place: int, step: int, turns: Turns, *, is_open: bool)
     facts = {"cells": place, "of": cells, "cell": route[place], "time_s": step / c.STEPS_PER_SECOND, "step": reply}
     opening, gain = ("So far it", "last gained") if is_open else ("It missed the dock. It", "stopped gaining")
     got = f"{opening} got {place} of {count(cells, 'cell')} along the route"
-    return facts, Finding(f"{got}, and {gain} at {_seconds(step)} in cell {route[place]}.", reply, step)
+    return facts, Finding(f"{got}, and {gain} at {as_seconds(step)} in cell {route[place]}.", reply, step)
 
 
 def _reply_at(step: int, turns: Turns) -> int | None:
@@ -248,7 +335,3 @@ def takes_over(turn: Turn | TimedTurn) -> float:
     if isinstance(turn, Turn) or turn.number == 1:
         return turn.step
     return min([math.inf if turn.started is None else turn.started, *(wait.start for wait in turn.waits)])
-
-
-def _seconds(steps: int) -> str:
-    return f"{steps / c.STEPS_PER_SECOND:.2f} s"

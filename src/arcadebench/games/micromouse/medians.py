@@ -10,9 +10,11 @@ from msgspec import Struct
 
 from arcadebench.errors import ArcadeError, Refused
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
-from arcadebench.games.micromouse.engine.tape import Tape, check_tape, join, replay
-from arcadebench.games.micromouse.mazes.catalog import DAILY, load_set
+from arcadebench.games.micromouse.engine.physics import docked
+from arcadebench.games.micromouse.engine.tape import Tape, check_tape, join, start_state, tape_steps
+from arcadebench.games.micromouse.mazes.catalog import DAILY, Track, load_set, set_track
 from arcadebench.util.files import MB, read_stored
+from arcadebench.util.text import count
 
 FORMAT = 1
 MAX_PEOPLE_FILE_BYTES = 32 * MB
@@ -42,11 +44,7 @@ class People(Struct, kw_only=True):
     @property
     def head_count(self) -> str:
         counts = sorted({median.people for median in self.mazes.values()}) or [0]
-        return (
-            f"{counts[0]} to {counts[-1]} people"
-            if counts[1:]
-            else f"{counts[0]} {'person' if counts[0] == 1 else 'people'}"
-        )
+        return f"{counts[0]} to {counts[-1]} people" if counts[1:] else count(counts[0], "person", "people")
 
 
 def freeze(best_tapes: Mapping[str, Sequence[Tape]], starters: Mapping[str, int], today: datetime.date) -> People:
@@ -76,17 +74,29 @@ def read_people(path: Path) -> People:
     return people
 
 
+def person_steps(track: Track, tape: Tape) -> int:
+    """The steps that a person's tape takes. It is refused unless it ends at the dock."""
+    from arcadebench.games.micromouse.engine.compiled import play
+
+    maze = track.maze
+    state, steps = play(start_state(maze), maze.packed, maze.width, check_tape(tape, MAX_PERSON_STEPS))
+    if not docked(state, maze.packed, maze.width):
+        raise Refused("The tape does not reach the dock.")
+    if steps < tape_steps(tape):
+        raise Refused(f"The tape goes on after it reaches the dock, at step {steps}.")
+    return steps
+
+
 def _median_s(maze: str, tapes: Sequence[Tape]) -> float:
-    track = next((track for track in load_set() if (track.id, track.tier) == (maze, DAILY)), None)
-    if track is None:
+    track = set_track(maze)
+    if track is None or track.tier != DAILY:
         raise Refused("is not one of the set's daily mazes")
     steps = []
     for number, tape in enumerate(tapes, 1):
-        check_tape(tape, MAX_PERSON_STEPS)
-        outcome = replay(track.maze, tape)
-        if not outcome.reached or outcome.overrun:
-            raise Refused(f"tape {number} does not end at the dock")
+        try:
+            steps.append(person_steps(track, tape))
+        except Refused:
+            raise Refused(f"tape {number} does not end at the dock") from None
         if join(tape) == track.bot_tape:
             raise Refused(f"tape {number} is the bot's")
-        steps.append(outcome.steps)
     return statistics.median(steps) / STEPS_PER_SECOND

@@ -1,28 +1,26 @@
 """Micro Mouse on the site."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from types import MappingProxyType
 from typing import Any
 
 import msgspec
 
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.pages import Pages
+from arcadebench.contract.pages import COST, Pages
 from arcadebench.contract.tables import Column
 from arcadebench.games.micromouse.engine import constants
 from arcadebench.games.micromouse.explain import takes_over
 from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, Track, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
-from arcadebench.games.micromouse.protocol.realtime import TimedTurn, total_steps, write_timed_segment
 from arcadebench.games.micromouse.protocol.rulebook import PAUSED_TEXT, REAL_TIME_PIXELS, Rulebook
 from arcadebench.games.micromouse.protocol.system import CLOCK_FACTOR
-from arcadebench.games.micromouse.protocol.turns import Turn
+from arcadebench.games.micromouse.protocol.turns import TimedTurn, Turn, total_steps, write_timed_segment
 from arcadebench.games.micromouse.recording import Exchange
 from arcadebench.games.micromouse.review import MouseReplay, driven_text, state_text
 from arcadebench.games.micromouse.scoring import COUNTS, TIER_NAMES, MouseResult
-from arcadebench.util.text import dollars, printable, shortened
+from arcadebench.util.text import printable, shortened
 
 MAX_PUBLISHED_CHARS = 20_000  # of one reply, and of its reasoning
 _SECONDS = "{:.2f} s".format
@@ -46,11 +44,12 @@ _REAL_TIME_COLUMNS = (
 class MousePages(Pages[Track, MouseReplay]):
     web = Path(__file__).with_name("web")
     accent = "orange"
-    trade_offs = MappingProxyType(
-        {"cost_per_game_usd": "Cost per maze, in dollars", "seconds_per_reply": "Seconds per reply"}
-    )
-    compared_within = MappingProxyType({"seconds_per_reply": "route"})
-    more_pages = MappingProxyType({"mazes.html": "Mazes"})
+    trade_offs: Mapping[str, str] = {
+        "cost_per_game_usd": "Cost per maze, in dollars",
+        "seconds_per_reply": "Seconds per reply",
+    }
+    compared_within: Mapping[str, str] = {"seconds_per_reply": "route"}
+    more_pages: Mapping[str, str] = {"mazes.html": "Mazes"}
 
     def __init__(self, mode: Mode = PAUSED_TEXT) -> None:
         self.tagline = _TAGLINES[mode.described["view"]][mode.timed]
@@ -72,7 +71,7 @@ class MousePages(Pages[Track, MouseReplay]):
                 Column(key, key.replace("_", " ").capitalize(), lower_is_better=True, meaning=meaning)
                 for key, meaning in COUNTS.items()
             ),
-            Column("cost_usd", "Cost", dollars, approximate="cost_approximate", lower_is_better=True, reported=True),
+            COST,
         )
 
     def in_mode(self, mode: Mode) -> "MousePages":

@@ -12,8 +12,8 @@ from arcadebench.games.holds import TimedAnswer
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Tape
 from arcadebench.games.micromouse.mazes.catalog import Track, set_track
-from arcadebench.games.micromouse.protocol.realtime import RealTime
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
+from arcadebench.games.micromouse.protocol.turns import RealTime
 
 End = Literal["dock", "clock", "replies", "driving", "unfinished"]
 

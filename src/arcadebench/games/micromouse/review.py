@@ -11,15 +11,13 @@ from arcadebench.contract.likeness import Likeness
 from arcadebench.contract.player import Answer, Prompt
 from arcadebench.contract.records import UNFINISHED
 from arcadebench.contract.replay import Decision, Film, Replay
-from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
-from arcadebench.games.micromouse.engine.tape import Snapshot
+from arcadebench.games.micromouse.engine.tape import Snapshot, as_seconds
 from arcadebench.games.micromouse.explain import explain
 from arcadebench.games.micromouse.likeness import likeness
 from arcadebench.games.micromouse.mazes.text import draw_maze
-from arcadebench.games.micromouse.protocol.realtime import TimedTurn, write_timed_segment
 from arcadebench.games.micromouse.protocol.reply import write_segment
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook, screenshots
-from arcadebench.games.micromouse.protocol.turns import Turn
+from arcadebench.games.micromouse.protocol.turns import TimedTurn, Turn, write_timed_segment
 from arcadebench.games.micromouse.recording import Exchange, MouseRecording
 from arcadebench.games.micromouse.scoring import MouseResult
 from arcadebench.util.text import count, dollars, shortened
@@ -112,8 +110,7 @@ class MouseReplay(Replay[MouseRecording, MouseResult]):
         )
 
     def progress_text(self) -> str:
-        replies, seconds = self.result.replies, self.recording.result.steps / STEPS_PER_SECOND
-        return f"{seconds:.2f} s in {count(replies, 'reply', 'replies')}"
+        return f"{as_seconds(self.recording.result.steps)} in {count(self.result.replies, 'reply', 'replies')}"
 
     def last_exchange(self) -> tuple[str, str]:
         for last in self.recording.replies[-1:]:
@@ -149,6 +146,6 @@ class MouseReplay(Replay[MouseRecording, MouseResult]):
 
 def _heading(turn: Turn | TimedTurn) -> str:
     if isinstance(turn, Turn):
-        return f"--- Reply {turn.number}{' (retry)' * turn.retry}, at {turn.step / STEPS_PER_SECOND:.2f} s"
-    looked, arrived, waited = (steps / STEPS_PER_SECOND for steps in (turn.step, turn.arrived, turn.waited))
-    return f"--- Reply {turn.number}: looked at {looked:.2f} s, arrived at {arrived:.2f} s, waited {waited:.2f} s"
+        return f"--- Reply {turn.number}{' (retry)' * turn.retry}, at {as_seconds(turn.step)}"
+    looked, arrived, waited = map(as_seconds, (turn.step, turn.arrived, turn.waited))
+    return f"--- Reply {turn.number}: looked at {looked}, arrived at {arrived}, waited {waited}"

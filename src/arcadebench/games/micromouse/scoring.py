@@ -11,6 +11,7 @@ from typing import Self
 from msgspec import structs
 
 from arcadebench.contract.mode import Mode
+from arcadebench.contract.pages import COST
 from arcadebench.contract.records import Result, by_board
 from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
@@ -21,7 +22,7 @@ from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.medians import People, read_people
 from arcadebench.games.micromouse.recording import End
 from arcadebench.util import stats
-from arcadebench.util.text import count, dollars
+from arcadebench.util.text import count
 
 TIER_NAMES = {tier: TIERS[tier].name for tier in TIERS} | {CUSTOM: "Maze files"}
 COUNTS = {  # of a result, each with its meaning unless its name says it
@@ -125,37 +126,21 @@ class MouseScorer(Scorer[MouseResult]):
 
     def columns(self) -> Sequence[Column]:
         whole, tenths = "{:.0f}".format, "{:.1f}".format
+        detail = partial(Column, is_detail=True)
         return (
             Column("score", f"Score against {self.against}", whole, interval="score_interval"),
             Column("pace", "Pace", whole, interval="pace_interval"),
             Column("campaign", "Campaign", whole, interval="campaign_interval"),
-            *([Column("beat_median", "Beat the median", of="medians", is_detail=True)] if self.people else []),
+            *([detail("beat_median", "Beat the median", of="medians")] if self.people else []),
             Column("reached", "Reached", of="runs"),
-            Column("wall_hits_per_run", "Wall hits", tenths, lower_is_better=True, is_detail=True),
-            Column("replies_per_run", "Replies", whole, lower_is_better=True, is_detail=True),
+            detail("wall_hits_per_run", "Wall hits", tenths, lower_is_better=True),
+            detail("replies_per_run", "Replies", whole, lower_is_better=True),
             Column("unreadable_share", "Unreadable", "{:.0%}".format, lower_is_better=True, blank_at_zero=True),
-            Column(
-                "cost_per_game_usd",
-                "Cost per maze",
-                dollars,
-                approximate="cost_approximate",
-                lower_is_better=True,
-                reported=True,
-            ),
-            Column(
-                "seconds_per_reply", "Seconds per reply", tenths, lower_is_better=True, reported=True, is_detail=True
-            ),
-            Column(
-                "effort",
-                "Effort",
-                meaning="How hard the model was asked to reason. With n/a, its provider chose.",
-                is_detail=True,
-            ),
-            Column(
-                "route",
-                "Access",
-                meaning="How the model was reached: a hosted API, a subscription's CLI, or local.",
-                is_detail=True,
+            replace(COST, key="cost_per_game_usd", heading="Cost per maze"),
+            detail("seconds_per_reply", "Seconds per reply", tenths, lower_is_better=True, reported=True),
+            detail("effort", "Effort", meaning="How hard the model was asked to reason. With n/a, its provider chose."),
+            detail(
+                "route", "Access", meaning="How the model was reached: a hosted API, a subscription's CLI, or local."
             ),
         )
 

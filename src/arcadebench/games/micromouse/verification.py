@@ -15,10 +15,9 @@ from arcadebench.games.micromouse.drivers.baselines import STEER_EVERY_STEP, ran
 from arcadebench.games.micromouse.engine.constants import STEP, STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Snapshot, Tape, check_tape
 from arcadebench.games.micromouse.mazes.catalog import CUSTOM, Track, custom_track, find_track, set_track
-from arcadebench.games.micromouse.protocol.realtime import RealTime
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
 from arcadebench.games.micromouse.protocol.system import REAL_TIME_LIMIT
-from arcadebench.games.micromouse.protocol.turns import clock_limit
+from arcadebench.games.micromouse.protocol.turns import RealTime, clock_limit
 from arcadebench.games.micromouse.recording import Claim, Exchange, MouseRecording, exchange_of, recording_of
 from arcadebench.games.micromouse.review import MouseReplay
 from arcadebench.games.micromouse.scoring import MouseResult, RealTimeResult, maze_score

@@ -2,7 +2,7 @@
 
 import datetime
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from msgspec import Meta
 from arcadebench.contract.arena import Arena, Course, Mark, Model, Racer, Verdict, copy_of
 from arcadebench.contract.records import REFERENCE_PREFIX
 from arcadebench.errors import Refused
-from arcadebench.games.snake.baselines import BASELINES
+from arcadebench.games.snake.baselines import BASELINES, play_out
 from arcadebench.games.snake.engine import MAX_STEPS, MOVES, TICK_MS, State
 from arcadebench.games.snake.recording import SnakeRecording
 
@@ -50,7 +50,7 @@ class SnakeArena(Arena):
     def racer(self, course: Course, board: str, opponent: str) -> Racer | None:
         if opponent in BASELINES:
             state = State(int(board))
-            moves = "".join(_baseline_moves(opponent, state))
+            moves = "".join(move[0] for move in play_out(opponent, state))
             return Racer(opponent, REFERENCE_PREFIX + opponent, state.score, moves)
         model = self._recorded().get(opponent)
         recorded = model and model.inputs(board)
@@ -72,7 +72,7 @@ class SnakeArena(Arena):
         )
         for name in BASELINES:
             # This stops at the first move that differs, so an honest game costs a few of the baseline's steps.
-            if all(map(str.__eq__, inputs, _baseline_moves(name, State(int(board))))):
+            if all(map(str.startswith, play_out(name, State(int(board))), inputs)):
                 raise copy_of(REFERENCE_PREFIX + name)
         return Verdict(state.score, state.steps * TICK_MS / 1000, inputs)
 
@@ -81,10 +81,3 @@ class SnakeArena(Arena):
 
     def _recorded(self) -> dict[str, Model]:
         return {model.id: model for model in self.models if not model.reference}
-
-
-def _baseline_moves(name: str, state: State) -> Iterator[str]:
-    moves = BASELINES[name](state)
-    while not state.end:
-        state.step(move := next(moves))
-        yield move[0]

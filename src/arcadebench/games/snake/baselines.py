@@ -154,12 +154,14 @@ BASELINES = {
 }
 
 
-@lru_cache(maxsize=8)  # a game is verified as soon as it is played
-def baseline_moves(name: str, engine: Callable[[int], State], seed: int) -> tuple[Move, ...]:
-    """Of a whole game."""
-    state, played = engine(seed), []
+def play_out(name: str, state: State) -> Iterator[Move]:
+    """Plays a baseline to the game's end, and gives each move once it is played."""
     moves = BASELINES[name](state)
     while not state.end:
-        played.append(next(moves))
-        state.step(played[-1])
-    return tuple(played)
+        state.step(move := next(moves))
+        yield move
+
+
+@lru_cache(maxsize=8)  # a game is verified as soon as it is played
+def baseline_moves(name: str, engine: Callable[[int], State], seed: int) -> tuple[Move, ...]:
+    return tuple(play_out(name, engine(seed)))

@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from arcadebench.errors import BadInput
 from arcadebench.games.compiling import compiler
-from arcadebench.games.environment import FIRST_TRAINING_SEED, Array, GameBatch, Info, Outcomes, Picture
+from arcadebench.games.environment import FIRST_TRAINING_SEED, Array, Drawing, GameBatch, Info, Outcomes
 from arcadebench.games.snake import engine, env, kernels
 from arcadebench.games.snake.engine import CELLS, MOVES, WORD, State
-from arcadebench.games.snake.film import board_picture
 
 _compile = compiler(engine, kernels)
 _start_all, _step_all = _compile(kernels.start_all), _compile(kernels.step_all)
@@ -62,15 +61,9 @@ class SnakeBatch(GameBatch):
         arrays = self._arrays
         return self._games, arrays["board"].reshape(self.num_envs, -1), arrays["counters"], arrays["moves"]
 
-    def _text(self, index: int) -> str:
-        return env.board_text(self._to_draw(index))
-
-    def _picture(self, index: int) -> Picture:
-        return board_picture(self._to_draw(index))
-
-    def _to_draw(self, index: int) -> State:
+    def _draw(self, index: int) -> Drawing:
         game, state = self._games[index], State(0)
         state.body = deque(CELLS[cell] for cell in np.roll(game["ring"], -game["front"])[: game["length"]])
         state.apple, state.steps, state.end = CELLS[game["apple"]], int(game["steps"]), kernels.ENDS[game["end"]]
         state.score = len(state.body) - len(kernels.FIRST_BODY)
-        return state
+        return env.draw(self.render_mode, state)

@@ -8,11 +8,10 @@ import msgspec
 
 from arcadebench.contract.adapter import CHOICE_READERS, read_option
 from arcadebench.contract.coach import Coach
-from arcadebench.contract.player import Answer, Question
+from arcadebench.contract.player import Answer
 from arcadebench.contract.replay import Replay
 from arcadebench.games.snake.baselines import planned_moves, safe_path, steps_to_own_track
 from arcadebench.games.snake.engine import CELLS, INSIDE, MOVES_TOWARDS, OFFSETS, Move, State
-from arcadebench.games.snake.modes import QUESTIONS
 from arcadebench.games.snake.question import chosen_move
 from arcadebench.games.snake.recording import SnakeRecording
 from arcadebench.games.snake.scoring import SnakeResult
@@ -41,10 +40,6 @@ class SnakeCoach(Coach):
 
 def state_text(state: State) -> str:
     return msgspec.json.encode(_Place(list(state.body), state.apple)).decode()
-
-
-def newest_question(state: State) -> Question:
-    return QUESTIONS[max(QUESTIONS)](state)
 
 
 def read_move(state: State, reply: str) -> Move | None:

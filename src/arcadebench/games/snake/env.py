@@ -15,15 +15,15 @@ from arcadebench.errors import BadInput
 from arcadebench.games.environment import (
     FIRST_TRAINING_SEED,
     RENDER_MODES,
+    Drawing,
     GameEnv,
     Info,
     Observation,
-    Picture,
     Stepped,
     TextEnv,
     ended_already,
 )
-from arcadebench.games.snake.coach import newest_question, read_move, state_text
+from arcadebench.games.snake.coach import read_move, state_text
 from arcadebench.games.snake.engine import (
     INSIDE,
     MAX_STEPS,
@@ -38,7 +38,7 @@ from arcadebench.games.snake.engine import (
     State,
 )
 from arcadebench.games.snake.film import board_picture
-from arcadebench.games.snake.modes import ENGINES
+from arcadebench.games.snake.modes import ENGINES, QUESTIONS
 from arcadebench.games.snake.question import board_rows, outlooks
 from arcadebench.util.text import count
 
@@ -80,11 +80,8 @@ class SnakeEnv(GameEnv[SupportsIndex]):
         truncated = state.end == "steps"
         return _observation(state), float(state.score - score), bool(state.end) and not truncated, truncated, info
 
-    def _text(self) -> str:
-        return board_text(self._state)
-
-    def _picture(self) -> Picture:
-        return board_picture(self._state)
+    def _draw(self) -> Drawing:
+        return draw(self.render_mode, self._state)
 
 
 def observation_space() -> spaces.Dict:
@@ -104,7 +101,9 @@ def chosen_seed(board: Any, random: np.random.Generator) -> int:
     return int(board)
 
 
-def board_text(state: State) -> str:
+def draw(mode: str | None, state: State) -> Drawing:
+    if mode == "rgb_array":
+        return board_picture(state)
     ending = f", ended by {state.end}" if state.end else ""
     return "\n".join([*board_rows(state), f"Step {state.steps}, {count(state.score, 'apple')}{ending}"])
 
@@ -166,7 +165,7 @@ class SnakeTextEnv(TextEnv):
         return self._seed
 
     def _request(self) -> Prompt:
-        return as_prompt(newest_question(self._state))
+        return as_prompt(QUESTIONS[max(QUESTIONS)](self._state))
 
     def _take(self, reply: str) -> tuple[float, bool, bool]:
         state, score = self._state, self._state.score
@@ -179,8 +178,5 @@ class SnakeTextEnv(TextEnv):
     def _summary(self) -> Info:
         return {"board": self._seed, "score": self._state.score, "end": self._state.end}
 
-    def _text(self) -> str:
-        return board_text(self._state)
-
-    def _picture(self) -> Picture:
-        return board_picture(self._state)
+    def _draw(self) -> Drawing:
+        return draw(self.render_mode, self._state)

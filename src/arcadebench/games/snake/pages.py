@@ -1,14 +1,14 @@
 """Snake on the site."""
 
+from collections.abc import Mapping
 from itertools import repeat
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.pages import Pages
+from arcadebench.contract.pages import COST, Pages
 from arcadebench.contract.records import UNFINISHED
 from arcadebench.contract.tables import Column
 from arcadebench.games.snake import engine
@@ -16,9 +16,9 @@ from arcadebench.games.snake.clock import deadline_ms
 from arcadebench.games.snake.modes import MODES, has_hints
 from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import INSTRUCTIONS, RULES
-from arcadebench.games.snake.recording import SnakeRecording, Step, clock_of
+from arcadebench.games.snake.recording import SnakeRecording, clock_of
 from arcadebench.games.snake.review import SnakeReplay
-from arcadebench.util.text import count, dollars, excerpt
+from arcadebench.util.text import count, excerpt
 
 _TAGLINES = {
     True: f"Real time. A move is due every {engine.TICK_MS}\u00a0ms, whether or not the model has answered.",
@@ -38,14 +38,14 @@ _ENDINGS = {
 class SnakePages(Pages[int, SnakeReplay]):
     web = Path(__file__).with_name("web")
     accent = "green"
-    trade_offs = MappingProxyType({"cost_per_game_usd": "Cost per game, in dollars", "latency_ms": "Latency, in ms"})
+    trade_offs: Mapping[str, str] = {"cost_per_game_usd": "Cost per game, in dollars", "latency_ms": "Latency, in ms"}
     result_columns = (
         Column("score", "Apples", "{:.0f}".format),
         Column("steps", "Steps"),
         Column("end", "End", _ENDINGS.__getitem__),
         Column("late", "Late steps", lower_is_better=True, reported=True),
         Column("latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True),
-        Column("cost_usd", "Cost", dollars, approximate="cost_approximate", lower_is_better=True, reported=True),
+        COST,
     )
 
     def __init__(self, mode: Mode = MODES["wall", "all"]) -> None:
@@ -60,6 +60,7 @@ class SnakePages(Pages[int, SnakeReplay]):
         names = engine.MOVES if isinstance(recording, OpperRecording) else engine.DIRECTIONS
         latencies = [round(step.latency_ms) for step in steps]
         given = [step.probabilities or {} for step in steps]
+        said = {number: step for number, step in enumerate(steps) if step.text or step.late == "invalid"}
         return {
             "seed": recording.seed,
             "hints": has_hints(recording.origin.identity.settings),
@@ -69,7 +70,7 @@ class SnakePages(Pages[int, SnakeReplay]):
             "ending": _ENDINGS[replay.result.end],
             "percents": {name: _percents(given, name) for name in names} if any(given) else {},
             "late": {number: step.late for number, step in enumerate(steps) if step.late},
-            "said": {number: _said(step) for number, step in enumerate(steps) if step.text or step.late == "invalid"},
+            "said": {number: excerpt(step.text or step.choice or "") for number, step in said.items()},
         }
 
     def progress_text(self, replay: SnakeReplay) -> str:
@@ -96,7 +97,3 @@ def _percents(given: list[dict[str, float]], name: str) -> Any:
     """For each step. It is -1 where none was given."""
     shares = np.fromiter(map(dict.get, given, repeat(name), repeat(-1.0)), float, len(given))
     return (np.where((shares >= 0) & (shares <= 1), shares, -0.01) * 100).round().astype(int).tolist()
-
-
-def _said(step: Step) -> str:
-    return excerpt(step.text or step.choice or "")

@@ -102,14 +102,8 @@ def _option_text(state: State, outlook: Outlook) -> str:
     start = f"Go {state.direction(outlook.move)}: Next cell:"
     if outlook.crash:
         return f"{start} {_CRASHES[outlook.crash]}. The game ends."
-    head = state.target(outlook.move)
-    what = (
-        "the apple"
-        if head == state.apple
-        else "the tail, which moves on this step"
-        if head == state.body[-1]
-        else "empty"
-    )
+    taken = {state.body[-1]: "the tail, which moves on this step", state.apple: "the apple"}
+    what = taken.get(state.target(outlook.move), "empty")
     return (
         f"{start} {what}. Distance to the apple after the move: {outlook.distance}. "
         f"Cells reachable from there: {outlook.reachable} (the snake is {outlook.length} long after the move)."
@@ -131,28 +125,20 @@ def _shuffled(state: State, options: list[T]) -> list[T]:
     return options
 
 
+def _described(state: State, **hints: str) -> dict[str, object]:
+    counters = {"stepsSinceApple": state.steps_since_apple, "step": state.steps}
+    return {"board": board_rows(state), "length": len(state.body), **hints, **counters}
+
+
 def build_question(state: State) -> Question:
-    described = {
-        "board": board_rows(state),
-        "length": len(state.body),
-        "apple": _apple_words(state),
-        "stepsSinceApple": state.steps_since_apple,
-        "step": state.steps,
-    }
     options = {state.direction(option.move): _option_text(state, option) for option in listed_outlooks(state)}
-    return Question("snake", described, INSTRUCTIONS, options)
+    return Question("snake", _described(state, apple=_apple_words(state)), INSTRUCTIONS, options)
 
 
 def build_bare_question(state: State) -> Question:
     """Without hints: the model has to read the board."""
-    described = {
-        "board": board_rows(state),
-        "length": len(state.body),
-        "stepsSinceApple": state.steps_since_apple,
-        "step": state.steps,
-    }
     directions = [state.direction(move) for move in _shuffled(state, list(MOVES))]
-    return Question("snake", described, RULES, {direction: f"Go {direction}." for direction in directions})
+    return Question("snake", _described(state), RULES, {direction: f"Go {direction}." for direction in directions})
 
 
 def chosen_move(state: State, choice: str | None) -> Move | None:

@@ -3,16 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from arcadebench.contract.mode import Mode
+from arcadebench.contract.pages import COST
 from arcadebench.contract.records import Result, board_scores
 from arcadebench.contract.scorer import Scorer, losses
 from arcadebench.contract.tables import Column, Remark, Summary, Table
 from arcadebench.games.holds import held_too_often
 from arcadebench.games.snake.recording import Ending, Lateness
 from arcadebench.util import stats
-from arcadebench.util.text import dollars
 
 RANKING_GAMES = 100
 
@@ -37,6 +38,7 @@ class SnakeScorer(Scorer[SnakeResult]):
         scores = board_scores(results)
         mean, error = stats.mean(scores), stats.standard_error(scores)
         steps = sum(result.steps for result in results)
+        causes = sum((Counter(result.late_causes) for result in results), Counter())
         return {
             "mean": mean,
             "std_error": error,
@@ -45,10 +47,8 @@ class SnakeScorer(Scorer[SnakeResult]):
             "mean_steps": stats.mean([result.steps for result in results]),
             "ends": dict(Counter(result.end for result in results).most_common()),
             "late_share": sum(result.late for result in results) / steps if steps else None,
-            "late_causes": dict(sum((Counter(result.late_causes) for result in results), Counter()).most_common()),
-            "unreadable_share": sum(result.late_causes.get("invalid", 0) for result in results) / steps
-            if steps
-            else None,
+            "late_causes": dict(causes.most_common()),
+            "unreadable_share": causes["invalid"] / steps if steps else None,
             "held_share": sum(result.held for result in results) / steps if steps else None,
             "latency_ms": sum(result.latency_ms * result.steps for result in results) / steps if steps else None,
         }
@@ -64,14 +64,7 @@ class SnakeScorer(Scorer[SnakeResult]):
             Column(
                 "latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True, blank_at_zero=True
             ),
-            Column(
-                "cost_per_game_usd",
-                "Cost per game",
-                dollars,
-                approximate="cost_approximate",
-                lower_is_better=True,
-                reported=True,
-            ),
+            replace(COST, key="cost_per_game_usd", heading="Cost per game"),
             Column("games", "Games", is_detail=True),
         )
 

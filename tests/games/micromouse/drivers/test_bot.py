@@ -1,13 +1,13 @@
 import pytest
 
 from arcadebench.errors import Refused
-from arcadebench.games.micromouse.drivers import bot
+from arcadebench.games.micromouse.drivers import bot, racing_line
 from arcadebench.games.micromouse.drivers.bot import SHAPES, STYLES, Shape, drive_bot
 from arcadebench.games.micromouse.engine import constants as c
-from arcadebench.games.micromouse.engine.tape import Hold, TapeResult, replay
+from arcadebench.games.micromouse.engine.tape import Hold
 from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, find_track, load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze, read_maze
-from tests.games.micromouse.driving import field, with_random_floors, without
+from tests.games.micromouse.driving import TapeResult, field, replay, with_random_floors, without
 
 HAIRPIN = parse_maze("+---+---+\n| S  ice|\n+---+   +\n| G  <<<|\n+---+---+")
 SAMPLE = load_set()[:RANKING_SIZE]
@@ -22,17 +22,23 @@ def test_on_a_straight_it_goes_flat_out():
 
 
 @pytest.mark.slow
-def test_plain_python_finds_the_same_tape():
-    assert drive_bot(HAIRPIN, compiled=False, threads=1) == drive_bot(HAIRPIN)
+def test_plain_python_finds_the_same_tape(monkeypatch):
+    compiled = drive_bot(HAIRPIN)
+    for kernel in ("relax", "measure", "follow"):
+        monkeypatch.setattr(bot, f"_{kernel}", getattr(racing_line, kernel))
+    assert drive_bot(HAIRPIN) == compiled
 
 
-def test_the_number_of_threads_changes_nothing():
+@pytest.mark.parametrize("threads", [1, 7])
+def test_the_number_of_threads_changes_nothing(monkeypatch, threads):
+    monkeypatch.setattr("os.cpu_count", lambda: threads)
     track = find_track("4-1")
-    assert drive_bot(track.maze, threads=1).tape == drive_bot(track.maze, threads=7).tape == track.bot_tape
+    assert drive_bot(track.maze).tape == track.bot_tape
 
 
-def test_it_is_slower_without_drifting():
-    finishes = [drive_bot(track.maze, drift=False) for track in SAMPLE]
+def test_it_is_slower_without_drifting(monkeypatch):
+    monkeypatch.setattr(bot, "STYLES", [style for style in STYLES if style.drift_from == racing_line.NEVER])
+    finishes = [drive_bot(track.maze) for track in SAMPLE]
     assert not any(hold.switches & c.DRIFT for finish in finishes for hold in finish.tape)
     assert sum(finish.steps for finish in finishes) >= 1.03 * sum(track.bot_steps for track in SAMPLE)
 

@@ -4,9 +4,10 @@ import pytest
 
 from arcadebench.games.micromouse.drivers.pilot import Pilot, drive_pilot
 from arcadebench.games.micromouse.engine import constants as c
-from arcadebench.games.micromouse.engine.tape import Controls, Drive, TapeResult, replay
+from arcadebench.games.micromouse.engine.tape import Controls, Drive
 from arcadebench.games.micromouse.mazes.catalog import DAILY, find_track, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
+from tests.games.micromouse.driving import TapeResult, replay
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ def test_it_reaches_every_dock_on_a_keyboard_at_about_half_the_pace(tier):
 def test_it_backs_out_when_stuck(level):
     drive = Drive(find_track(level).maze)
     drive.hold(Controls(100), 1200)
-    assert drive.robot.touching
+    assert drive.state.touching
     pilot = Pilot(drive.maze)
     while not drive.docked and drive.steps < 9000:
         drive.hold(pilot.controls(drive.state), 1)

@@ -32,7 +32,8 @@ def test_it_recovers_from_random_driving():
 def test_a_reply_depends_on_nothing_but_the_maze_and_the_robot():
     track = load_set()[0]
     first = teach(track, random.Random(1)).lessons
-    teacher._guides.cache_clear()
+    teacher._reference_guides.cache_clear()
+    teacher._guide_from.cache_clear()
     teach(track, random.Random(2))
     assert [lesson.reply for lesson in teach(track, random.Random(1)).lessons] == [lesson.reply for lesson in first]
 

@@ -9,24 +9,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import arcadebench
-from arcadebench.games.micromouse.engine.tape import end_state
+from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.mazes.catalog import load_set
-from tests.games.micromouse.driving import bits, tapes, with_random_floors
+from tests.games.micromouse.driving import bits, end_state, tapes, with_random_floors
 
 FIRST_SECOND = """
 from arcadebench.games.micromouse.engine import tape
 from arcadebench.games.micromouse.mazes import catalog
 from numba.core.event import install_recorder
 with install_recorder("numba:compile") as compiling:
-    state, _ = tape.end_state(catalog.find_track("1-1").maze, (tape.Hold(120, 100, 0, 0),))
-print(round(state.speed, 3), "compiled" if compiling.buffer else "cached")
+    tape.Drive.compile()
+    drive = tape.Drive(catalog.find_track("1-1").maze)
+    drive.hold(tape.Controls(100), 120)
+print(round(drive.state.speed, 3), "compiled" if compiling.buffer else "cached")
 """
 
 
 @given(st.integers(0, 165), st.integers(0, 999), tapes)
 def test_compiled_and_plain_give_the_same_bits(number, seed, tape):
     maze = with_random_floors(load_set()[number].maze, seed)
-    (fast, fast_steps), (plain, plain_steps) = end_state(maze, tape), end_state(maze, tape, compiled=False)
+    (fast, fast_steps), (plain, plain_steps) = end_state(maze, tape), end_state(maze, tape, physics.play)
     assert (bits(fast), fast_steps) == (bits(plain), plain_steps)
 
 

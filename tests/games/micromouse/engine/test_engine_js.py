@@ -7,9 +7,9 @@ import msgspec
 import pytest
 
 from arcadebench.games.micromouse.engine import constants
-from arcadebench.games.micromouse.engine.tape import end_state, join, replay
+from arcadebench.games.micromouse.engine.tape import join
 from arcadebench.games.micromouse.mazes.catalog import load_set
-from tests.games.micromouse.driving import bits, field, wild_tape, with_random_floors
+from tests.games.micromouse.driving import bits, end_state, field, replay, wild_tape, with_random_floors
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 

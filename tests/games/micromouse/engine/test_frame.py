@@ -9,10 +9,10 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image
 
-from arcadebench.games.micromouse.engine.frame import draw_frame
 from arcadebench.games.micromouse.engine.tape import Controls, Drive, TracedDrive
+from arcadebench.games.micromouse.film import draw_frame
 from arcadebench.games.micromouse.mazes.catalog import find_track
-from tests.games.micromouse.driving import field, wild_tape, with_random_floors
+from tests.games.micromouse.driving import field, posed, wild_tape, with_random_floors
 
 PINNED = Path(__file__).with_name("frame.png")
 WALL, ROBOT, ARROW = (0x1C, 0x19, 0x27), (0xE0, 0x48, 0x0A), (0xB4, 0x00, 0xB4)
@@ -29,9 +29,9 @@ def pixels(png):
     return np.asarray(Image.open(io.BytesIO(png)).convert("RGB")).astype(int)
 
 
-def posed(maze, **robot):
+def picture_of(maze, **robot):
     snapshot = TracedDrive(maze).snapshot()
-    return pixels(draw_frame(maze, replace(snapshot, robot=replace(snapshot.robot, **robot), trail=())))
+    return pixels(draw_frame(maze, replace(snapshot, robot=posed(snapshot.robot, **robot), trail=())))
 
 
 def where(picture, colour):
@@ -54,7 +54,7 @@ def test_the_picture_is_pinned():
 
 @pytest.mark.parametrize(("width", "height"), [(2, 1), (2, 32), (32, 1), (7, 5), (13, 13), (32, 32)])
 def test_a_maze_of_any_shape_fits_and_the_robot_is_where_the_rulers_say(width, height):
-    picture = posed(with_random_floors(field("." * width, height), 1), x=width - 1.4, y=height - 0.55, heading=200)
+    picture = picture_of(with_random_floors(field("." * width, height), 1), x=width - 1.4, y=height - 0.55, heading=200)
     walls = where(picture, WALL)
     first, last = complex(walls.real.min(), walls.imag.min()), complex(walls.real.max(), walls.imag.max())
     scale = min(576 // max(width, height), 96)
@@ -67,17 +67,17 @@ def test_a_maze_of_any_shape_fits_and_the_robot_is_where_the_rulers_say(width, h
 @pytest.mark.parametrize("side", [2, 7, 8, 32])
 def test_the_arrow_hides_no_wall_and_stays_in_the_picture(side):
     maze = field("." * side, side)
-    walls = where(posed(maze), WALL)
+    walls = where(picture_of(maze), WALL)
     for heading in range(0, 360, 90):
         x, y = (side / 2 + (side / 2 - 0.18) * along(math.radians(heading)) for along in (math.cos, math.sin))
-        picture = posed(maze, x=x, y=y, heading=heading)
+        picture = picture_of(maze, x=x, y=y, heading=heading)
         assert np.array_equal(where(picture, WALL), walls)
         arrow = where(picture, ARROW)
         assert len(arrow) > 20 and arrow.real.max() < 671 and arrow.imag.max() < 671 and arrow.imag.min() > 40
 
 
 def test_each_floor_has_its_own_pattern():
-    picture = posed(field("..im^>v<."))
+    picture = picture_of(field("..im^>v<."))
     cells = [picture[78:130, 54 + 64 * x : 106 + 64 * x] for x in range(1, 9)]
     assert len({(cell != cell[0, 0]).any(axis=2).tobytes() for cell in cells}) == 8
 
@@ -85,9 +85,9 @@ def test_each_floor_has_its_own_pattern():
 def test_each_figure_shows_and_a_frame_leaves_nothing_on_the_next():
     start = TracedDrive(TRACK.maze).snapshot()
     first = draw_frame(TRACK.maze, start)
-    robots = [{"speed": 0.01}, {"speed": -0.01}, {"wheel": 0.01}, {"charge": 0.5}, {"charge": -0.5}, {"boost": 0.1}]
-    snapshots = [start, replace(start, steps=1), replace(start, wall_hits=1)]
-    snapshots += [replace(start, robot=replace(start.robot, **change)) for change in robots]
+    robots = [{"speed": 0.01}, {"speed": -0.01}, {"wheel": 0.01}, {"charge": 0.5}, {"charge": -0.5}, {"boost": 12}]
+    snapshots = [start, replace(start, steps=1), replace(start, robot=posed(start.robot, wall_hits=1))]
+    snapshots += [replace(start, robot=posed(start.robot, **change)) for change in robots]
     assert len({pixels(draw_frame(TRACK.maze, each))[:44].tobytes() for each in snapshots}) == len(snapshots)
     assert draw_frame(TRACK.maze, start) == first
 

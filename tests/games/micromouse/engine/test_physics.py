@@ -12,10 +12,11 @@ from arcadebench.games.micromouse.drivers import lookahead, pilot, racing_line
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.maze import DOWN, RIGHT
-from arcadebench.games.micromouse.engine.tape import Controls, Drive, Hold, end_state, replay
+from arcadebench.games.micromouse.engine.tape import Controls, Drive, Hold
+from arcadebench.games.micromouse.engine.tape import heading as heading_of
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze
-from tests.games.micromouse.driving import field, tapes, with_random_floors
+from tests.games.micromouse.driving import end_state, field, replay, tapes, with_random_floors
 
 SECOND = c.STEPS_PER_SECOND
 FULL = Controls(throttle=100)
@@ -30,12 +31,12 @@ def moving(speed, floor=".", wheel=0.0):
 
 def after(drive, controls, steps):
     drive.hold(controls, steps)
-    return drive.robot
+    return drive.state
 
 
 def test_it_starts_at_rest_in_the_middle_of_its_cell():
     robot = after(Drive(field("...")), Controls(steer=100), SECOND)
-    assert (robot.x, robot.y, robot.heading, robot.speed) == (0.5, 0.5, 0, 0)
+    assert (robot.x, robot.y, heading_of(robot), robot.speed) == (0.5, 0.5, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -79,24 +80,24 @@ def test_a_turn_is_as_tight_as_wheel_and_grip_allow(floor, throttle, steer, radi
         moving(speed, floor, steer / 100), Controls(throttle, steer), round(math.pi * radius / speed * SECOND)
     )
     assert (robot.x, robot.y, robot.slide) == approx((10.5, 15.5 + 2 * radius, 0), abs=0.02)
-    assert robot.heading == approx(180, abs=1)
+    assert heading_of(robot) == approx(180, abs=1)
 
 
 def test_a_drift_turns_faster_and_the_tail_slides_out():
     gripping = after(moving(1.2, wheel=1.0), Controls(100, 100), SECOND)
     drifting = after(moving(1.2, wheel=1.0), Controls(100, 100, drift=True), SECOND)
-    assert drifting.heading == approx(c.DRIFT_TURN * gripping.heading, rel=0.02)
+    assert heading_of(drifting) == approx(c.DRIFT_TURN * heading_of(gripping), rel=0.02)
     assert drifting.slide == approx(-0.18, abs=0.01)
 
 
 def test_letting_go_of_a_full_charge_boosts():
     drive = moving(0.72, wheel=-1.0)
-    while drive.robot.charge > -1:
+    while drive.state.charge > -1:
         drive.hold(Controls(60, -100, drift=True), 1)
-    assert drive.robot.heading == approx(360 - c.CHARGE_DEGREES, abs=1)
+    assert heading_of(drive.state) == approx(360 - c.CHARGE_DEGREES, abs=1)
     assert after(drive, Controls(60, 20, drift=True), SECOND).charge == -1
     released = after(drive, Controls(60), 1)
-    assert (released.charge, released.boost) == (0, 0.5)
+    assert (released.charge, released.boost) == (0, c.BOOST_STEPS)
     assert after(drive, FULL, 12).speed == approx(released.speed + 0.1 * c.BOOST_ACCELERATION, abs=0.005)
     assert after(drive, FULL, 48).boost == 0
 
@@ -119,9 +120,9 @@ def test_scraping_along_a_wall_is_one_hit_and_coming_back_is_another():
     drive = Drive(field("." * 20))
     drive.hold(Controls(100, 10), SECOND)
     while not drive.wall_hits:
-        before = drive.robot.speed
+        before = drive.state.speed
         drive.hold(FULL, 1)
-    assert drive.robot.speed == approx(before * c.HIT_KEEPS, rel=0.05)
+    assert drive.state.speed == approx(before * c.HIT_KEEPS, rel=0.05)
     assert after(drive, FULL, 2 * SECOND).y == approx(1 - c.RADIUS)
     assert drive.wall_hits == 1
     assert after(drive, Controls(100, -10), 3 * SECOND).y == approx(c.RADIUS)

@@ -4,22 +4,13 @@ import pytest
 from hypothesis import given
 
 from arcadebench.errors import BadInput
-from arcadebench.games.micromouse.engine.tape import (
-    MAX_TAPE_STEPS,
-    Controls,
-    Drive,
-    Hold,
-    Tape,
-    TapeResult,
-    end_state,
-    replay,
-    round_half_up,
-)
+from arcadebench.games.micromouse.engine import physics
+from arcadebench.games.micromouse.engine.tape import MAX_TAPE_STEPS, Controls, Drive, Hold, Tape
 from arcadebench.games.micromouse.mazes.catalog import find_track
-from tests.games.micromouse.driving import bits, field, tapes
+from arcadebench.util.stats import round_half_up
+from tests.games.micromouse.driving import TapeResult, bits, end_state, field, replay, tapes
 
 
-@pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize(
     ("steps", "outcome"),
     [
@@ -28,9 +19,10 @@ from tests.games.micromouse.driving import bits, field, tapes
         (241, TapeResult(True, 240, 0, True)),
     ],
 )
-def test_the_time_is_the_step_that_enters_the_dock(steps, outcome, compiled):
+def test_the_time_is_the_step_that_enters_the_dock(steps, outcome):
     # 1.5 s to reach the top speed covers 0.9 cells, and the other 0.6 take 0.5 s.
-    assert replay(field("..."), (Hold(steps, 100, 0, 0),), compiled=compiled) == outcome
+    assert replay(field("..."), (Hold(steps, 100, 0, 0),)) == outcome
+    assert end_state(field("..."), (Hold(steps, 100, 0, 0),), physics.play)[1] == outcome.steps
 
 
 def test_an_empty_tape_goes_nowhere():

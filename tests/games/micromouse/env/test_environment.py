@@ -12,7 +12,7 @@ from arcadebench.games.micromouse.engine.maze import PADS, beside
 from arcadebench.games.micromouse.engine.tape import start_state
 from arcadebench.games.micromouse.env import boards
 from arcadebench.games.micromouse.env.environment import MicroMouseEnv
-from arcadebench.games.micromouse.env.observation import SIGHT
+from arcadebench.games.micromouse.env.kernels import SIGHT
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS, candidates
 from arcadebench.games.micromouse.mazes.text import draw_maze, parse_maze

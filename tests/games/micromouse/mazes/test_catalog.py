@@ -1,4 +1,3 @@
-import datetime
 import hashlib
 import re
 import subprocess
@@ -10,18 +9,16 @@ import pytest
 
 from arcadebench.errors import BadInput
 from arcadebench.games.micromouse.drivers.pilot import drive_pilot
-from arcadebench.games.micromouse.engine.tape import TapeResult, end_state, replay
 from arcadebench.games.micromouse.mazes.catalog import (
     CAMPAIGN_TIERS,
     SET_FILE,
-    daily_track,
     find_track,
     fresh_track,
     levels,
     load_set,
 )
 from arcadebench.games.micromouse.mazes.text import draw_maze
-from tests.games.micromouse.driving import bits, wild_tape, with_random_floors
+from tests.games.micromouse.driving import TapeResult, bits, end_state, replay, wild_tape, with_random_floors
 
 PUBLISHED_BOT_TIMES = {"daily": 19.5, "workbench": 16.4, "cold-storage": 13.8, "fast-lane": 15.1, "night-shift": 27.0}
 
@@ -88,7 +85,7 @@ def test_each_world_has_ten_levels_that_rise():
 
 def test_finding_a_track_of_the_set():
     assert find_track("2-3") is find_track(" Cold-Storage-03")
-    assert daily_track(datetime.date(2026, 12, 1)) is load_set()[0]
+    assert find_track("daily-2026-12-01") is load_set()[0]
 
 
 @pytest.mark.parametrize("name", ["daily-2028-02-29", "fast-lane-s7", "daily-s-1"])

@@ -6,22 +6,23 @@ import re
 import pytest
 
 from arcadebench.contract.player import Answer
-from arcadebench.games.micromouse.engine.frame import draw_frame
 from arcadebench.games.micromouse.engine.tape import Controls, TracedDrive
+from arcadebench.games.micromouse.engine.tape import heading as heading_of
+from arcadebench.games.micromouse.film import draw_frame
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze
 from arcadebench.games.micromouse.protocol.prompt import real_time_pixels_prompt, real_time_text_prompt
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
-from arcadebench.games.micromouse.protocol.realtime import RealTime
 from arcadebench.games.micromouse.protocol.reply import Reading, read_answer
 from arcadebench.games.micromouse.protocol.rulebook import MODES, Rulebook
-from arcadebench.games.micromouse.protocol.system import paused_pixels_system_text, real_time_system_text
+from arcadebench.games.micromouse.protocol.system import real_time_system_text, system_text
+from arcadebench.games.micromouse.protocol.turns import RealTime
 from tests.games.micromouse.driving import PIXELS, field
 
 TRACK = load_set()[0]
 REPLY = "Go.\nt=0.5 throttle=2\nlook\nt=1 throttle=0.5 steer=-0.2\nt=0.5 throttle=0\nnote: west \x1b then south"
 SYSTEMS = {
-    "paused pixels": (paused_pixels_system_text(), PAUSED),
+    "paused pixels": (system_text(pixels=True), PAUSED),
     "real-time text": (real_time_system_text(pixels=False), REAL_TIME),
     "real-time pixels": (real_time_system_text(pixels=True), REAL_TIME),
 }
@@ -34,17 +35,12 @@ def run_after(*answers, read=PIXELS.read):
     return run
 
 
-def seen_after(*answers, **reader):
-    return run_after(*answers, **reader).observe()
-
-
 RUN = run_after(Answer(text="t=0.25 brake=1"), Answer(text=REPLY))
-SEEN = RUN.observe()
 
 
 def test_the_pixels_view_has_the_picture_and_no_word_of_the_maze_or_the_robot():
     request = PIXELS.request(RUN)
-    assert request.images == (draw_frame(TRACK.maze, SEEN.snapshot),)
+    assert request.images == (draw_frame(TRACK.maze, RUN.drive.snapshot()),)
     assert request.prompt.splitlines() == [
         "NOW",
         "clock: 1.50 s",
@@ -67,7 +63,7 @@ def test_the_text_view_has_the_map_and_the_robot_in_place_of_the_picture():
     request = Rulebook(mode=MODES["text", "wall"]).request(RUN)
     assert not request.images and "PICTURE" not in request.system
     assert parse_maze(request.prompt.partition("ROBOT")[0]) == TRACK.maze
-    assert "position: x=4.398 y=2.500" in request.prompt and request.prompt.endswith(real_time_pixels_prompt(SEEN))
+    assert "position: x=4.398 y=2.500" in request.prompt and request.prompt.endswith(real_time_pixels_prompt(RUN))
 
 
 def test_paused_pixels_keeps_the_limits_and_the_last_reply():
@@ -91,11 +87,11 @@ def test_paused_pixels_keeps_the_limits_and_the_last_reply():
     ],
 )
 def test_the_next_request_says_why_a_reply_was_unreadable(answer, why):
-    assert f"{why}, so it drove nothing." in real_time_pixels_prompt(seen_after(answer))
+    assert f"{why}, so it drove nothing." in real_time_pixels_prompt(run_after(answer))
 
 
 def test_the_readers_remarks_are_passed_on():
-    seen = seen_after(Answer(), read=lambda text: Reading(remarks=["A draft was set aside."]))
+    seen = run_after(Answer(), read=lambda text: Reading(remarks=["A draft was set aside."]))
     assert real_time_pixels_prompt(seen).endswith("\nA draft was set aside.")
 
 
@@ -118,9 +114,9 @@ def test_the_worked_figures_are_what_the_engine_does():
         drive = TracedDrive(field("." * 9, 9))
         for steps, controls in read_answer(lines, REAL_TIME).segments:
             drive.hold(controls, steps)
-        robot = drive.robot
+        robot = drive.state
         assert (robot.x - 0.5, robot.y - 4.5) == pytest.approx((float(ahead), float(aside)), abs=0.015)
-        assert (robot.heading, robot.speed) == (pytest.approx(float(degrees), abs=1), pytest.approx(0, abs=1e-9))
+        assert (heading_of(robot), robot.speed) == (pytest.approx(float(degrees), abs=1), pytest.approx(0, abs=1e-9))
 
 
 def test_the_figures_for_turning_on_the_move_are_what_the_engine_does():
@@ -137,8 +133,8 @@ def test_the_figures_for_turning_on_the_move_are_what_the_engine_does():
         drive.state = drive.state._replace(speed=float(speed))
         for steps, held in read_answer(f"{lines}\nt=0.12 throttle=0.45", REAL_TIME).segments:
             drive.hold(held, steps)
-        assert abs((drive.robot.heading - heading + 180) % 360 - 180) < 1
-        assert drive.robot.y - 4.5 == pytest.approx(aside, abs=0.07)
+        assert abs((heading_of(drive.state) - heading + 180) % 360 - 180) < 1
+        assert drive.state.y - 4.5 == pytest.approx(aside, abs=0.07)
 
 
 def test_the_pad_figures_are_what_the_engine_does():
@@ -146,15 +142,15 @@ def test_the_pad_figures_are_what_the_engine_does():
         r"speed 1.2 to (\S+), and braking from that takes (\S+)", SYSTEMS["real-time text"][0]
     ).groups()
     drive = TracedDrive(field("..>....."))
-    while drive.robot.x < 3:
+    while drive.state.x < 3:
         drive.hold(Controls(100), 1)
-    leaving = drive.robot
+    leaving = drive.state
     drive.hold(Controls(brake=True), 240)
-    assert (leaving.speed, drive.robot.x - leaving.x) == pytest.approx((float(speed), float(cells)), abs=0.015)
+    assert (leaving.speed, drive.state.x - leaving.x) == pytest.approx((float(speed), float(cells)), abs=0.015)
 
 
 def test_the_first_latency_is_marked_as_not_counted():
-    assert "latency: 0.75 s (before the clock started, so not counted)" in real_time_pixels_prompt(seen_after(Answer()))
+    assert "latency: 0.75 s (before the clock started, so not counted)" in real_time_pixels_prompt(run_after(Answer()))
 
 
 def test_the_stopping_figures_are_what_the_engine_does():
@@ -163,16 +159,16 @@ def test_the_stopping_figures_are_what_the_engine_does():
     for speed, seconds, cells in stops:
         drive = TracedDrive(field("." * 9))
         drive.state = drive.state._replace(speed=float(speed))
-        while drive.robot.speed > 1e-9:
+        while drive.state.speed > 1e-9:
             drive.hold(Controls(brake=True), 1)
-        assert (drive.steps / 120, drive.robot.x - 0.5) == pytest.approx((float(seconds), float(cells)), abs=0.006)
+        assert (drive.steps / 120, drive.state.x - 0.5) == pytest.approx((float(seconds), float(cells)), abs=0.006)
 
 
 def test_prompt_version_1_is_pinned():
     prompts = [
-        real_time_text_prompt(SEEN),
-        real_time_text_prompt(seen_after()),
-        real_time_pixels_prompt(seen_after(None)),
+        real_time_text_prompt(RUN),
+        real_time_text_prompt(run_after()),
+        real_time_pixels_prompt(run_after(None)),
     ]
     texts = [*(system for system, _ in SYSTEMS.values()), *prompts]
     assert hashlib.sha256("".join(texts).encode()).hexdigest()[:16] == "ab863fc29ce4b408"

@@ -6,10 +6,9 @@ import pytest
 
 from arcadebench.contract.player import Answer
 from arcadebench.games.micromouse.mazes.catalog import load_set
-from arcadebench.games.micromouse.protocol.reading import groups
+from arcadebench.games.micromouse.protocol import reply as told
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
-from arcadebench.games.micromouse.protocol.reading.old_segments import read_1, read_2
-from arcadebench.games.micromouse.protocol.reply import read_answer, write_segment
+from arcadebench.games.micromouse.protocol.reply import read_1, read_2, read_answer, write_segment
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from examples.micromouse_endpoint import reply
 from tests.games.micromouse import reply_cases as cases
@@ -37,7 +36,7 @@ def test_the_answer_is_driven(text):
 @pytest.mark.parametrize(
     ("text", "remarks"),
     [(text, []) for text in cases.UNREADABLE]
-    + [(text, [getattr(groups, why)]) for why in ("PARTLY", "SEVERAL", "WITHDRAWN") for text in getattr(cases, why)],
+    + [(text, [getattr(told, why)]) for why in ("PARTLY", "SEVERAL", "WITHDRAWN") for text in getattr(cases, why)],
 )
 def test_nothing_is_driven_where_the_answer_is_unclear(text, remarks):
     reading = read_answer(text)
@@ -48,15 +47,15 @@ def test_nothing_is_driven_where_the_answer_is_unclear(text, remarks):
     ("text", "segments", "remarks"),
     [
         (f"<think>{D}</think>{AB}", AB, []),
-        (f"{D}\nWait, better:\n{A}", A, [groups.DRAFT]),
-        (f"t=0.2 brake=1\nFinal answer:\n{A}", A, [groups.DRAFT]),
-        (f"t=0.2 brake=1\nThat's wrong.\n{A}", A, [groups.DRAFT]),
-        (f"Draft:\nt=0.2 brake=1\nWith more speed:\n{A}", A, [groups.DRAFT]),
-        (f"{D}\nFinal answer:\nt=0.5\nt=0.5", "t=0.5\nt=0.5", [groups.DRAFT]),
-        (f"{D}\nActually, just coast:\nt=0.5", "t=0.5", [groups.DRAFT]),
-        (f"{AB}\nWait, check the time:\nt = 0.45 s\nGood.", AB, [groups.WORKING]),
-        (f"{AB}\nNext turn:\n{D}", AB, [groups.LATER]),
-        (f"t = 0.45 s\nSo:\n{AB}", AB, [groups.WORKING]),
+        (f"{D}\nWait, better:\n{A}", A, [told.DRAFT]),
+        (f"t=0.2 brake=1\nFinal answer:\n{A}", A, [told.DRAFT]),
+        (f"t=0.2 brake=1\nThat's wrong.\n{A}", A, [told.DRAFT]),
+        (f"Draft:\nt=0.2 brake=1\nWith more speed:\n{A}", A, [told.DRAFT]),
+        (f"{D}\nFinal answer:\nt=0.5\nt=0.5", "t=0.5\nt=0.5", [told.DRAFT]),
+        (f"{D}\nActually, just coast:\nt=0.5", "t=0.5", [told.DRAFT]),
+        (f"{AB}\nWait, check the time:\nt = 0.45 s\nGood.", AB, [told.WORKING]),
+        (f"{AB}\nNext turn:\n{D}", AB, [told.LATER]),
+        (f"t = 0.45 s\nSo:\n{AB}", AB, [told.WORKING]),
         (f"Step 1: t=0.2 brake=1\nStep 2: {A}\n\nt=0.2 brake=1\n{A}", f"t=0.2 brake=1\n{A}", []),
     ],
 )
@@ -93,7 +92,7 @@ def test_the_words_decide_whatever_the_length(text, segments, remark, length):
     limits, left, right = cases.LENGTHS[length]
     reading = read_answer(text.format(left=left, right=right), limits)
     assert driven(reading) == segments.format(right=right)
-    assert reading.remarks == ([getattr(groups, remark)] if remark else [])
+    assert reading.remarks == ([getattr(told, remark)] if remark else [])
 
 
 @pytest.mark.parametrize("words", cases.STEP_BY_STEP)

@@ -1,14 +1,15 @@
 import random
+from collections import deque
 from itertools import pairwise
 
 import pytest
 
 from arcadebench.contract.player import Answer
-from arcadebench.games.micromouse.engine.tape import Controls, Hold, replay, tape_steps
+from arcadebench.games.micromouse.engine.tape import Controls, Hold, tape_steps
 from arcadebench.games.micromouse.mazes.catalog import Track, load_set
 from arcadebench.games.micromouse.protocol.reading.line import Segment
-from arcadebench.games.micromouse.protocol.realtime import latency_steps, total_steps
-from tests.games.micromouse.driving import field, real_time
+from arcadebench.games.micromouse.protocol.turns import latency_steps, total_steps
+from tests.games.micromouse.driving import field, real_time, replay
 
 TEN_MINUTES = 72_000
 QUEUED = "t=0.5 throttle=0.1\nlook\nt=2 throttle=0.2"  # looks at step 60, and the queue ends at 300
@@ -67,7 +68,7 @@ def test_the_robot_brakes_until_a_reply_arrives():
 def test_look_says_when_the_next_request_is_sent(reply, looks_after, queued):
     run = started(QUEUED)
     say(run, reply, 10)
-    assert (run.sent, total_steps(run.observe().queue)) == (300 + looks_after, queued)
+    assert (run.sent, total_steps(run.queue)) == (300 + looks_after, queued)
 
 
 @pytest.mark.parametrize(("latency", "start"), [(0, 300), (239, 300), (240, 300), (241, 301)])
@@ -81,7 +82,7 @@ def test_a_reply_starts_when_it_arrives_or_when_the_queue_ends(latency, start):
 
 def test_an_early_look_is_put_off():
     run = started("look\nt=1 throttle=1")
-    assert (run.sent, run.observe().queue) == (30, (Segment(90, Controls(100)),))
+    assert (run.sent, run.queue) == (30, deque([Segment(90, Controls(100))]))
     run = started("t=1 throttle=1")
     turn = say(run, "t=0.05 throttle=1", 4)
     assert (run.sent, turn.waits, turn.waited) == (150, (range(120, 124), range(130, 150)), 24)
@@ -107,8 +108,8 @@ def test_after_an_unreadable_reply_the_queue_drives_on_and_the_next_request_goes
         2,
         1,
     )
-    assert (total_steps(run.observe().queue), run.waited) == (max(300 - next_sent, 0), max(next_sent - 300, 0))
-    assert run.observe().allowance == 18_000 - 300 - 30
+    assert (total_steps(run.queue), run.waited) == (max(300 - next_sent, 0), max(next_sent - 300, 0))
+    assert run.allowance == 18_000 - 300 - 30
     assert say(run, "t=1 throttle=1").started == max(300, next_sent)
 
 
@@ -116,9 +117,9 @@ def test_a_note_stays_until_it_is_replaced():
     run, notes = started(), []
     for reply in "t=1 brake=1", "t=1 brake=1\nnote: east", "t=1 brake=1", "note: t=1 throttle=1":
         say(run, reply)
-        notes.append(run.observe().note)
+        notes.append(run.note)
     say(run, "note: cut sh", stop="length")
-    assert [*notes, run.observe().note] == ["", "east", "east", "t=1 throttle=1", "t=1 throttle=1"]
+    assert [*notes, run.note] == ["", "east", "east", "t=1 throttle=1", "t=1 throttle=1"]
     assert run.drive.tape == (wait(420),)
 
 
@@ -132,7 +133,7 @@ def test_the_allowance_counts_driving_or_a_quarter_second_and_never_waiting():
     run, left = started(bot_steps=100), []
     for reply in "t=1 throttle=0.1", "t=0.05 throttle=0.1", "no":
         say(run, reply, 5000)
-        left.append(run.observe().allowance)
+        left.append(run.allowance)
     assert (left, run.end) == ([180, 150, 120], None)
     turn = say(run, "look\nt=0.5 throttle=0.2\nt=3 throttle=0.3\nt=1 throttle=0.4", 5000)
     assert (run.end, run.drive.tape[-2:], run.drive.steps) == ("driving", (go(60, 20), go(60, 30)), turn.started + 120)
@@ -191,13 +192,6 @@ def test_latency_is_rounded_up():
     assert [latency_steps(seconds) for seconds in (0, 1e-6, 0.2, 0.2001, 8.3)] == [0, 1, 24, 25, 996]
 
 
-def test_an_observation_does_not_change_as_the_run_goes_on():
-    run = started(QUEUED)
-    seen = run.observe()
-    say(run, "t=1 throttle=1\nnote: new", 400)
-    assert seen == started(QUEUED).observe()
-
-
 def random_reply(dice):
     lines = [
         f"t={dice.uniform(0.05, 1.2):.2f} throttle={dice.random():.2f} steer={dice.uniform(-1, 1):.2f}"
@@ -212,8 +206,8 @@ def test_replies_that_come_in_time_drive_the_same_tape_under_any_jitter(seed):
     def play(latency):
         run, dice, looks = real_time(load_set()[seed]), random.Random(seed), []
         while not run.end:
-            looks.append(run.observe().snapshot)
-            say(run, random_reply(dice), latency(total_steps(run.observe().queue)))
+            looks.append(run.drive.snapshot())
+            say(run, random_reply(dice), latency(total_steps(run.queue)))
         return run.drive.tape, run.end, looks
 
     jitter = random.Random(-seed)
@@ -227,7 +221,7 @@ def test_the_tape_replays_to_the_same_time_and_the_turns_account_for_it(seed):
     while not run.end:
         turns.append(say(run, random_reply(dice) if dice.random() < 0.8 else "no", dice.choice([0, 9, 100, 400])))
     tape = run.drive.tape
-    result = replay(run.drive.maze, tape, compiled=False)
+    result = replay(run.drive.maze, tape)
     assert (result.reached, result.steps, result.overrun) == (run.end == "dock", run.drive.steps, False)
     assert result.wall_hits == sum(turn.wall_hits for turn in turns)
     braking = [hold.switches == 4 for hold in tape for _ in range(hold.steps)]

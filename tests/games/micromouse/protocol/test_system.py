@@ -11,10 +11,11 @@ from arcadebench.contract.records import Versions
 from arcadebench.games.micromouse.drivers.baselines import random_replies
 from arcadebench.games.micromouse.engine.maze import Maze
 from arcadebench.games.micromouse.engine.tape import Controls, Drive
+from arcadebench.games.micromouse.engine.tape import heading as heading_of
 from arcadebench.games.micromouse.game import MicroMouse
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze
-from arcadebench.games.micromouse.protocol.reading.old_segments import read_1
+from arcadebench.games.micromouse.protocol.reply import read_1
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.micromouse.protocol.system import system_text
 from tests.mocks import ROOT
@@ -42,7 +43,7 @@ def field(floor=".", **state):
 def after(seconds, floor=".", state=None, **controls):
     drive = field(floor, **state or {})
     drive.hold(Controls(**controls), round(seconds * 120))
-    return drive.robot
+    return drive.state
 
 
 def near(value, within=0.006):
@@ -65,21 +66,22 @@ def test_speed():
 
 def test_steering():
     assert after(0.1, steer=100).wheel == near(stated("towards steer at #") / 10)
-    assert after(1, steer=100).heading == 0
+    assert heading_of(after(1, steer=100)) == 0
     slow = after(1, state={"speed": 0.3, "wheel": 0.5}, throttle=25, steer=50)
     assert (
-        slow.heading == near(stated("changes by # x speed") * 0.3 / (stated("larger of #") / 0.5), 0.1) and slow.y > 10
+        heading_of(slow) == near(stated("changes by # x speed") * 0.3 / (stated("larger of #") / 0.5), 0.1)
+        and slow.y > 10
     )
     enough = stated("a wheel of #")
     turned = [
-        after(1, state={**FAST, "wheel": wheel}, throttle=100, steer=round(100 * wheel)).heading
+        heading_of(after(1, state={**FAST, "wheel": wheel}, throttle=100, steer=round(100 * wheel)))
         for wheel in (enough, 1.0)
     ]
     assert turned == near([math.degrees(GRIP / TOP)] * 2, 0.1)
-    assert after(1, state={**FAST, "wheel": 1.0}, throttle=100).heading / turned[0] == near(
+    assert heading_of(after(1, state={**FAST, "wheel": 1.0}, throttle=100)) / turned[0] == near(
         stated("runs on for about #")
     )
-    assert after(1, throttle=100, steer=100, reverse=True).heading > 270
+    assert heading_of(after(1, throttle=100, steer=100, reverse=True)) > 270
 
 
 def test_the_tables_of_turns():
@@ -92,7 +94,7 @@ def test_the_tables_of_turns():
         robot = after(
             seconds, "i" if on_ice else ".", {"speed": speed, "wheel": 1.0}, throttle=round(throttle * 100), steer=100
         )
-        assert (robot.heading, rate * seconds) == near((90, 90), 1.5)
+        assert (heading_of(robot), rate * seconds) == near((90, 90), 1.5)
         assert (robot.x - 10, robot.y - 10, robot.speed) == near((radius, radius, speed), 0.02)
 
 
@@ -109,9 +111,9 @@ def test_the_widest_turn_that_clears_a_corner(more, hits):
 def test_drift():
     turning = {**FAST, "wheel": 1.0}
     plain, drifting = (after(0.5, state=turning, throttle=100, steer=100, drift=drift) for drift in (False, True))
-    assert drifting.heading / plain.heading == near(stated("turns # times as fast"), 0.01)
+    assert heading_of(drifting) / heading_of(plain) == near(stated("turns # times as fast"), 0.01)
     assert -drifting.slide == near(stated("outward slide, by #") / 2)
-    path = math.radians(drifting.heading) + math.atan2(drifting.slide, drifting.speed)
+    path = math.radians(heading_of(drifting)) + math.atan2(drifting.slide, drifting.speed)
     assert path / 0.5 * TOP == near(stated("no less than speed^2 / #"))
     sliding = after(2, state=turning, throttle=100, steer=100, drift=True)
     assert math.hypot(sliding.speed, sliding.slide) == near(TOP)
@@ -122,7 +124,7 @@ def test_drift():
 def test_charge_and_boost():
     degrees, least = stated("a net # degrees one way, at speed # or more")
     robot = after(0.5, state={**FAST, "wheel": 1.0}, throttle=100, steer=100, drift=True)
-    assert robot.charge == near(robot.heading / degrees)
+    assert robot.charge == near(heading_of(robot) / degrees)
     assert (
         after(
             1, state={"speed": least - 0.02}, throttle=round((least - 0.02) / TOP * 100), steer=100, drift=True
@@ -157,7 +159,7 @@ def test_walls():
     drive = field(x=19.81, hx=0.6, hy=0.8, speed=1.0)
     while not drive.wall_hits:
         drive.hold(Controls(83), 1)
-    assert math.hypot(drive.robot.speed, drive.robot.slide) == near(0.8 * stated("leaves #% of the rest") / 100)
+    assert math.hypot(drive.state.speed, drive.state.slide) == near(0.8 * stated("leaves #% of the rest") / 100)
     drive.hold(Controls(100), 120)
     assert drive.wall_hits == 1
 

@@ -9,9 +9,8 @@ from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Controls, Drive, Tape
 from arcadebench.games.micromouse.mazes.catalog import Track
 from arcadebench.games.micromouse.protocol.reading.line import LONGEST_S, REPLY_STEPS, SHORTEST_S, Segment
-from arcadebench.games.micromouse.protocol.realtime import write_timed_segment
 from arcadebench.games.micromouse.protocol.reply import write_segment
-from arcadebench.games.micromouse.protocol.turns import clock_limit
+from arcadebench.games.micromouse.protocol.turns import clock_limit, write_timed_segment
 from arcadebench.util.stats import round_half_up
 
 BASELINES = ("bot", "teacher", "pilot", "random")

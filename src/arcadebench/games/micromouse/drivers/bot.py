@@ -1,17 +1,18 @@
-"""The bot: it drives every reference route in each of 192 styles, and keeps the fastest finish."""
+"""The bot: it drives every reference route in each of 192 styles, and keeps the fastest finish. It loads numba."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, product
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from arcadebench.errors import Refused
+from arcadebench.games.compiling import compiler
 from arcadebench.games.micromouse.drivers import racing_line
 from arcadebench.games.micromouse.drivers.racing_line import NEVER, Floats, Style
 from arcadebench.games.micromouse.engine import constants as c
+from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.maze import Cell, Maze
 from arcadebench.games.micromouse.engine.tape import Hold, Tape, start_state
 from arcadebench.games.micromouse.mazes.routes import Route, reference_routes
@@ -31,6 +32,9 @@ STYLES = tuple(
 STEPS_A_CELL = 4 * c.STEPS_PER_SECOND  # a try that is slower than this is stuck
 MOST_HITS = 1000  # when no try is clean
 
+_compile = compiler(c, physics, racing_line)
+_relax, _measure, _follow = _compile(racing_line.relax), _compile(racing_line.measure), _compile(racing_line.follow)
+
 
 class Finish(NamedTuple):
     steps: int
@@ -39,30 +43,24 @@ class Finish(NamedTuple):
     tape: Tape
 
 
-def drive_bot(maze: Maze, *, drift: bool = True, compiled: bool = True, threads: int | None = None) -> Finish:
+def drive_bot(maze: Maze) -> Finish:
     """The fastest clean finish, or else the fastest. Ties go to the earlier route and style, whatever the threads."""
-    kernels: ModuleType = racing_line
-    if compiled:
-        from arcadebench.games.micromouse.engine import compiled as kernels
-    styles = STYLES if drift else tuple(style for style in STYLES if style.drift_from == NEVER)
     lines = list(product(reference_routes(maze), SHAPES))
-    with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         for hits in 0, MOST_HITS:
-            tries = [pool.submit(_best_on_line, kernels, maze, *line, styles, hits) for line in lines]
+            tries = [pool.submit(_best_on_line, maze, *line, hits) for line in lines]
             if finishes := [finish for done in tries if (finish := done.result())]:
                 return min(finishes, key=lambda finish: finish.steps)
     raise Refused("The bot cannot finish this maze, so there is no time to score against. Try it with fewer pads.")
 
 
-def _best_on_line(
-    kernels: ModuleType, maze: Maze, route: Route, shape: Shape, styles: tuple[Style, ...], hits: int
-) -> Finish | None:
-    line = line_along(kernels, maze, route, maze.heading, shape)
+def _best_on_line(maze: Maze, route: Route, shape: Shape, hits: int) -> Finish | None:
+    line = line_along(maze, route, maze.heading, shape)
     start = start_state(maze)
     inputs = np.empty((STEPS_A_CELL * len(route), 3), np.int8)
     best = None
-    for style in styles:
-        steps, wall_hits = kernels.follow(start, maze.packed, maze.width, line, style, hits, inputs)
+    for style in STYLES:
+        steps, wall_hits = _follow(start, maze.packed, maze.width, line, style, hits, inputs)
         if steps:
             best = inputs[:steps].copy(), wall_hits
             inputs = inputs[: steps - 1]  # later styles give up as soon as they cannot win
@@ -72,14 +70,14 @@ def _best_on_line(
     return Finish(len(best[0]), best[1], route, tape)
 
 
-def line_along(kernels: ModuleType, maze: Maze, route: Route, heading: Cell, shape: Shape) -> Floats:
+def line_along(maze: Maze, route: Route, heading: Cell, shape: Shape) -> Floats:
     """Coarse points find the line's sweep quickly, and finer ones then fit it round the corners."""
     points = _halve(_halve(np.array(route) + 0.5))
     points[1] = points[0] + np.array(heading) / 4
-    kernels.relax(points, maze.packed, maze.width, shape.clearance + 0.03, shape.tension / 16)
+    _relax(points, maze.packed, maze.width, shape.clearance + 0.03, shape.tension / 16)
     points = _halve(points)
-    kernels.relax(points, maze.packed, maze.width, shape.clearance, shape.tension / 64)
-    line: Floats = kernels.measure(points)
+    _relax(points, maze.packed, maze.width, shape.clearance, shape.tension / 64)
+    line: Floats = _measure(points)
     return line
 
 

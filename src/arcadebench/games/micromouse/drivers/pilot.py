@@ -29,8 +29,7 @@ class Pilot:
         self._backing = 0
 
     def controls(self, state: State) -> Controls:
-        cell = int(state.x), int(state.y)
-        if cell != self._route[0]:
+        if (cell := state.cell) != self._route[0]:
             self._route = self._route[1:] if cell == self._route[1] else shortest_route(self._maze, cell)
         lock = self._lock(state)
         self._stuck = self._stuck + 1 if state.touching and abs(state.speed) < STUCK_SPEED else 0

@@ -16,7 +16,7 @@ from arcadebench.games.micromouse.drivers.bot import Shape, line_along
 from arcadebench.games.micromouse.drivers.lookahead import SEGMENT_STEPS
 from arcadebench.games.micromouse.drivers.racing_line import Floats
 from arcadebench.games.micromouse.engine import compiled, constants, physics
-from arcadebench.games.micromouse.engine.constants import BRAKE, DRIFT, REVERSE
+from arcadebench.games.micromouse.engine.constants import DRIFT, REVERSE
 from arcadebench.games.micromouse.engine.maze import Cell, Maze
 from arcadebench.games.micromouse.engine.physics import State
 from arcadebench.games.micromouse.engine.tape import Controls
@@ -49,10 +49,9 @@ def teacher_reply(maze: Maze, state: State, write: Callable[[Segment], str] = wr
     if min(state.speed, _driven(maze, state, best)[0].speed) < _SLOW:
         best = min([best, *_MANOEUVRES], key=lambda segments: _seconds_with(maze, state, segments))
     lines = []
-    for (throttle, steer, switches), same in groupby(best):
-        controls = Controls(throttle, steer, *(bool(switches & bit) for bit in (REVERSE, DRIFT, BRAKE)))
+    for inputs, same in groupby(best):
         pairs, odd = divmod(len(list(same)), 2)  # three would be longer than a segment may be
-        lines += [write(Segment(each * SEGMENT_STEPS, controls)) for each in [2] * pairs + [1] * odd]
+        lines += [write(Segment(each * SEGMENT_STEPS, Controls.of(*inputs))) for each in [2] * pairs + [1] * odd]
     return "\n".join(lines)
 
 
@@ -64,8 +63,7 @@ def time_to_go(maze: Maze, state: State) -> float:
 
 def _driven(maze: Maze, state: State, segments: list[list[int]]) -> tuple[State, int]:
     holds = array("q", [number for inputs in segments for number in (SEGMENT_STEPS, *inputs)])
-    after: tuple[State, int] = compiled.play(state, maze.packed, maze.width, holds)
-    return after
+    return compiled.play(state, maze.packed, maze.width, holds)
 
 
 def _seconds_with(maze: Maze, state: State, segments: list[list[int]]) -> float:
@@ -74,32 +72,26 @@ def _seconds_with(maze: Maze, state: State, segments: list[list[int]]) -> float:
 
 
 def _best_guide(maze: Maze, state: State) -> tuple[float, Floats]:
-    guides = _guides(maze).around((int(state.x), int(state.y)))
+    on_route, guides = _reference_guides(maze)
+    if state.cell not in on_route:
+        guides = [*guides, _guide_from(maze, state.cell)]
     return min(((_seconds_to_go(guide, maze.packed, maze.width, state), guide) for guide in guides), key=lambda t: t[0])
 
 
-class _Guides:
-    """A guide along each of a maze's reference routes, and one from each other cell that the robot has been in."""
-
-    def __init__(self, maze: Maze) -> None:
-        self._maze = maze
-        routes = reference_routes(maze)
-        self._on_route = {cell for route in routes for cell in route}
-        self._main = [self._along(route) for route in routes]
-        self._others: dict[Cell, Floats] = {}
-
-    def around(self, cell: Cell) -> list[Floats]:
-        if cell in self._on_route:
-            return self._main
-        if cell not in self._others:
-            self._others[cell] = self._along(shortest_route(self._maze, cell))
-        return [*self._main, self._others[cell]]
-
-    def _along(self, route: Route) -> Floats:
-        line = line_along(compiled, self._maze, route, moves(route)[0], SHAPE)
-        guide = np.pad(line, ((0, 0), (0, 3)))
-        _make_guide(line, self._maze.packed, self._maze.width, guide)
-        return guide
+@lru_cache(_MAZES_KEPT)
+def _reference_guides(maze: Maze) -> tuple[set[Cell], list[Floats]]:
+    """The cells on the maze's reference routes, and a guide along each route."""
+    routes = reference_routes(maze)
+    return {cell for route in routes for cell in route}, [_guide_along(maze, route) for route in routes]
 
 
-_guides = lru_cache(_MAZES_KEPT)(_Guides)
+@lru_cache(8 * _MAZES_KEPT)
+def _guide_from(maze: Maze, cell: Cell) -> Floats:
+    return _guide_along(maze, shortest_route(maze, cell))
+
+
+def _guide_along(maze: Maze, route: Route) -> Floats:
+    line = line_along(maze, route, moves(route)[0], SHAPE)
+    guide = np.pad(line, ((0, 0), (0, 3)))
+    _make_guide(line, maze.packed, maze.width, guide)
+    return guide

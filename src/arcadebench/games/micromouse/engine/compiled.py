@@ -1,4 +1,4 @@
-"""The kernels, compiled by numba. Importing this takes about a second, so others import it on use.
+"""The physics, compiled by numba. Importing this takes about a second, so others import it on use.
 
 Compiled code checks no bounds: give it only the cells of a `Maze`, and tapes that passed `check_tape`.
 """
@@ -7,18 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from arcadebench.games.compiling import compiler
-from arcadebench.games.micromouse.drivers import racing_line
 from arcadebench.games.micromouse.engine import constants, physics
 from arcadebench.games.micromouse.engine.physics import State
 
-_compile = compiler(constants, physics, racing_line)
 
-relax = _compile(racing_line.relax)
-measure = _compile(racing_line.measure)
-follow = _compile(racing_line.follow)
-
-
-@_compile
+@compiler(constants, physics)
 def _play_from_tuple(
     state: Any, cells: Sequence[int], width: int, holds: Sequence[int], _sources: object = None
 ) -> tuple[Any, int]:
@@ -27,6 +20,6 @@ def _play_from_tuple(
 
 
 def play(state: State, cells: Sequence[int], width: int, holds: Sequence[int]) -> tuple[State, int]:
-    """numba takes longer to pass a named tuple in and out than to drive a segment, so it gets a plain one."""
+    """The state goes in and out as a plain tuple, since numba is slow to convert a named one."""
     after, steps = _play_from_tuple(state[:], cells, width, holds)
     return tuple.__new__(State, after), steps

@@ -1,7 +1,7 @@
 """A maze: walls, floors, a start and a dock. Cells are (x, y), with x to the right and y downwards from 0."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from itertools import pairwise
 
@@ -117,11 +117,8 @@ class Maze(msgspec.Struct, frozen=True, dict=True):
             packed[y * self.width + x] |= c.DOCK
         return packed
 
-    def cells(self) -> Iterator[Cell]:
-        return iter(_cells(self.width, self.height))
-
-    def contains(self, cell: Cell) -> bool:
-        return 0 <= cell[0] < self.width and 0 <= cell[1] < self.height
+    def cells(self) -> tuple[Cell, ...]:
+        return _cells(self.width, self.height)
 
     def has_wall(self, cell: Cell, side: Cell) -> bool:
         return bool(int(self.walls[cell[1]][cell[0]], 16) & WALL_BITS[side])
@@ -159,7 +156,7 @@ class Maze(msgspec.Struct, frozen=True, dict=True):
         if len(ends) > self.width * self.height or len(set(ends)) < len(ends):
             raise BadInput("The maze's start and goals must all be different cells.")
         for cell in ends:
-            if not self.contains(cell) or self.floor(cell) != PLAIN:
+            if cell not in self.cells() or self.floor(cell) != PLAIN:
                 raise BadInput(f"The maze's start and goals must be plain cells inside it, and {cell} is not.")
         if self.start not in self.distances:
             raise BadInput("The maze has no way from its start to its goal.")

@@ -21,8 +21,12 @@ class State(NamedTuple):
     wheel: float  # -1 (full left) to 1
     charge: float  # -1 (full, from turning left) to 1
     boost: int  # steps left
-    touching: bool
+    touching: bool  # still at the wall that it last hit
     wall_hits: int
+
+    @property
+    def cell(self) -> tuple[int, int]:
+        return int(self.x), int(self.y)
 
 
 def at_rest(x: float, y: float, hx: float, hy: float) -> State:

@@ -1,4 +1,4 @@
-"""The tape is the run: the inputs of every step, run-length coded. `Drive` makes one, and `replay` times one."""
+"""The tape is the run: the inputs of every step, run-length coded. `Drive` makes one, or follows one."""
 
 import math
 import struct
@@ -14,7 +14,7 @@ from arcadebench.errors import BadInput
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
-from arcadebench.games.micromouse.engine.maze import FLOOR_NAMES, Cell, Maze
+from arcadebench.games.micromouse.engine.maze import Maze
 
 MAX_TAPE_STEPS = 2 * 3600 * c.STEPS_PER_SECOND  # three times the bot's time on the slowest maze there can be
 _RANGES = {"throttle": frozenset(range(101)), "steer": frozenset(range(-100, 101)), "switches": frozenset(range(8))}
@@ -46,36 +46,17 @@ class Controls(msgspec.Struct, frozen=True):
     drift: bool = False
     brake: bool = False
 
+    @classmethod
+    def of(cls, throttle: int, steer: int, switches: int) -> "Controls":
+        return cls(throttle, steer, bool(switches & c.REVERSE), bool(switches & c.DRIFT), bool(switches & c.BRAKE))
+
     @property
     def switches(self) -> int:
         return c.REVERSE * self.reverse + c.DRIFT * self.drift + c.BRAKE * self.brake
 
 
-class TapeResult(msgspec.Struct, frozen=True):
-    reached: bool
-    steps: int  # up to the dock, or else the whole tape
-    wall_hits: int
-    overrun: bool  # the tape goes on after the dock
-
-
-class Robot(msgspec.Struct, frozen=True):
-    """The robot's state, for reading. Nothing that is timed depends on it."""
-
-    x: float
-    y: float
-    cell: Cell
-    heading: float  # degrees from 0 up to 360, clockwise: 0 is right (+x) and 90 is down (+y)
-    speed: float  # cells/s along the heading, negative when backing
-    slide: float  # cells/s to the robot's right
-    wheel: float  # -1 (full left) to 1
-    charge: float  # -1 (full, from turning left) to 1
-    boost: float  # seconds left
-    floor: str  # plain, ice, mud, pad up, pad right, pad down or pad left
-    touching: bool  # still at the wall that it last hit
-
-
-def round_half_up(value: float) -> int:
-    return math.floor(value + 0.5)
+def as_seconds(steps: int) -> str:
+    return f"{steps / STEPS_PER_SECOND:.2f} s"
 
 
 def tape_steps(tape: Tape) -> int:
@@ -88,59 +69,40 @@ def join(holds: Iterable[tuple[int, int, int, int]]) -> Tape:
     return tuple([Hold(sum(map(_steps, same)), *inputs) for inputs, same in runs])
 
 
-def check_tape(tape: Tape, max_steps: int = MAX_TAPE_STEPS) -> int:
-    """Raise BadInput unless every input is in range and the tape is short enough. Gives its steps."""
-    return _check(list(chain.from_iterable(tape)), max_steps)
-
-
-def _check(numbers: list[int], max_steps: int) -> int:
-    # Column by column: a loop over the entries would take half as long as the compiled replay itself.
+def check_tape(tape: Tape, max_steps: int = MAX_TAPE_STEPS) -> "array[int]":
+    """Raise BadInput unless every input is in range and the tape is short enough. Gives it as the physics takes it."""
+    numbers = list(chain.from_iterable(tape))
     steps = numbers[::4]
     if len(numbers) % 4 or min(steps, default=1) < 1:
         raise BadInput("Each entry of a tape must be steps (1 or more), throttle, steer and switches.")
     for column, (name, allowed) in enumerate(_RANGES.items(), 1):
         if not allowed.issuperset(numbers[column::4]):
             raise BadInput(f"The tape has a {name} value outside {min(allowed)} to {max(allowed)}.")
-    if (total := sum(steps)) > max_steps:
+    if sum(steps) > max_steps:
         raise BadInput(f"The tape is longer than the limit of {max_steps:,} steps.")
-    return total
+    return array("q", struct.pack(f"{len(numbers)}q", *numbers))
+
+
+def heading(state: physics.State) -> float:
+    """Degrees clockwise from right (+x), from 0 up to 360. It is for reading: no rule may depend on it."""
+    return (math.degrees(math.atan2(state.hy, state.hx)) + 360) % 360
 
 
 def start_state(maze: Maze) -> physics.State:
     return physics.at_rest(maze.start[0] + 0.5, maze.start[1] + 0.5, float(maze.heading[0]), float(maze.heading[1]))
 
 
-def end_state(maze: Maze, tape: Tape, *, compiled: bool = True) -> tuple[physics.State, int]:
-    """Where a tape leaves the robot, and after how many steps."""
-    play = physics.play
-    if compiled:
-        from arcadebench.games.micromouse.engine.compiled import play
-    return play(start_state(maze), maze.packed, maze.width, _checked_holds(tape))
-
-
-def _checked_holds(tape: Tape) -> "array[int]":
-    numbers = list(chain.from_iterable(tape))
-    _check(numbers, MAX_TAPE_STEPS)
-    return array("q", struct.pack(f"{len(numbers)}q", *numbers))  # twice as fast as array("q", numbers)
-
-
-def replay(maze: Maze, tape: Tape, *, compiled: bool = True) -> TapeResult:
-    """Time a tape from anywhere. Uncompiled gives the same result without loading numba, which suits a few tapes."""
-    state, steps = end_state(maze, tape, compiled=compiled)
-    return TapeResult(physics.docked(state, maze.packed, maze.width), steps, state.wall_hits, steps < tape_steps(tape))
-
-
 class Drive:
     """A run under way, for players that look between moves. It needs no numba."""
 
-    _play = staticmethod(physics.play)
+    play = staticmethod(physics.play)
 
     @classmethod
     def compile(cls) -> None:
-        """From now on this process drives by the compiled physics: the same bits, in a seventh of the time."""
+        """From now on this process drives by the compiled physics, which gives the same bits sooner."""
         from arcadebench.games.micromouse.engine.compiled import play
 
-        cls._play = staticmethod(play)
+        cls.play = staticmethod(play)
 
     def __init__(self, maze: Maze) -> None:
         self.maze, self._cells, self._width = maze, maze.packed, maze.width
@@ -150,17 +112,17 @@ class Drive:
 
     def hold(self, controls: Controls, steps: int) -> int:
         """Drive for this many steps, or up to the dock. Gives the steps driven."""
-        inputs = index(controls.throttle), index(controls.steer), index(controls.switches)  # numpy's to plain
+        inputs = index(controls.throttle), index(controls.steer), index(controls.switches)  # as plain integers
         if not (0 <= steps <= MAX_TAPE_STEPS and all(map(contains, _RANGES.values(), inputs))):
             check_tape((Hold(steps, *inputs),))  # which says what is wrong
-        self.state, driven = self._play(self.state, self._cells, self._width, array("q", (steps, *inputs)))
+        self.state, driven = self.play(self.state, self._cells, self._width, array("q", (steps, *inputs)))
         self.steps += driven
         self._holds.append((driven, *inputs))
         return driven
 
     def follow(self, tape: Tape) -> None:
         """Drive a whole tape from the start, up to the dock."""
-        self.state, self.steps = self._play(self.state, self._cells, self._width, _checked_holds(tape))
+        self.state, self.steps = self.play(self.state, self._cells, self._width, check_tape(tape))
         self._holds = list(tape)
 
     @property
@@ -173,35 +135,18 @@ class Drive:
 
     @property
     def cells_to_dock(self) -> int:
-        return self.maze.distances[int(self.state.x), int(self.state.y)]
+        return self.maze.distances[self.state.cell]
 
     @property
     def tape(self) -> Tape:
         return join(self._holds)
 
-    @property
-    def robot(self) -> Robot:
-        state = self.state
-        cell = int(state.x), int(state.y)
-        return Robot(
-            x=state.x,
-            y=state.y,
-            cell=cell,
-            heading=(math.degrees(math.atan2(state.hy, state.hx)) + 360) % 360,
-            speed=state.speed,
-            slide=state.slide,
-            wheel=state.wheel,
-            charge=state.charge,
-            boost=state.boost / c.STEPS_PER_SECOND,
-            floor=FLOOR_NAMES[self.maze.floor(cell)],
-            touching=state.touching,
-        )
-
 
 class Snapshot(msgspec.Struct, frozen=True):
-    robot: Robot
+    """What a screenshot shows."""
+
+    robot: physics.State
     steps: int
-    wall_hits: int
     trail: tuple[tuple[float, float], ...]  # where the robot has been, from the start
 
 
@@ -222,4 +167,4 @@ class TracedDrive(Drive):
         return self.steps - start
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.robot, self.steps, self.wall_hits, tuple(self._trail))
+        return Snapshot(self.state, self.steps, tuple(self._trail))

@@ -15,8 +15,8 @@ from arcadebench.games.environment import Info
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.maze import PADS, WALL_BITS, Cell, Maze
 from arcadebench.games.micromouse.engine.physics import at_rest
-from arcadebench.games.micromouse.env import observation
-from arcadebench.games.micromouse.env.observation import CELLS, MOVES, NEXT, Array, chart_of
+from arcadebench.games.micromouse.env import kernels
+from arcadebench.games.micromouse.env.kernels import CELLS, MOVES, NEXT, Array
 from arcadebench.games.micromouse.mazes import layout
 from arcadebench.games.micromouse.mazes.catalog import Track, check_tier, find_track, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS, candidates
@@ -30,8 +30,8 @@ _UNBEATEN_SPEED = 1.25 * c.TOP_SPEED
 _PAD_BITS = dict(zip(WALL_BITS, (c.PAD_UP, c.PAD_RIGHT, c.PAD_DOWN, c.PAD_LEFT), strict=True))
 _POST_BITS = {(-1, -1): c.POST_UP_LEFT, (1, -1): c.POST_UP_RIGHT, (-1, 1): c.POST_DOWN_LEFT, (1, 1): c.POST_DOWN_RIGHT}
 
-_compile = compiler(c, observation, layout)
-_lay_out, _find_next = _compile(layout.lay_out), _compile(observation.find_next)
+_compile = compiler(c, kernels, layout)
+_lay_out, _find_next = _compile(layout.lay_out), _compile(kernels.find_next)
 
 
 class Board:
@@ -48,7 +48,8 @@ class Board:
 
     @classmethod
     def of(cls, maze: Maze, track: Track | None = None) -> Self:
-        return cls(maze, chart_of(maze), track)
+        moves = [maze.distances.get(cell, 0) for cell in maze.cells()]
+        return cls(maze, np.array([maze.packed, moves, [0] * len(moves)], np.int16), track)
 
     @cached_property
     def text(self) -> str:
@@ -60,7 +61,7 @@ class Board:
 
 
 def practice_boards(tier: str, seed: int) -> list[Board]:
-    """One maze that is not the set's, turned and mirrored all eight ways, since drawing takes longer than driving."""
+    """One maze that is not the set's, turned and mirrored all eight ways, so that one drawing serves eight episodes."""
     drawn = map(views, candidates(tier, f"practice/{seed}", _lay_out))
     return next(boards for boards in drawn if _public_walls().isdisjoint(board.maze.walls for board in boards))
 
@@ -87,7 +88,7 @@ def _transpose(cell: Cell, last: int) -> Cell:
 
 
 def _reflected(board: Board, reflect: Reflection) -> Board:
-    """Reflects the chart too, and spares the maze its checks: working those out again would take most of the time."""
+    """Reflects the chart too, and skips the maze's checks, since the reflection of a sound maze is sound."""
     old, maze, last = board.maze, copy.copy(board.maze), board.maze.width - 1
     vars(maze).clear()  # what it had worked out
     for name in ("walls", "floors"):

@@ -4,19 +4,20 @@ import datetime
 import hashlib
 import os
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from arcadebench.errors import BadInput
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.maze import Maze
 from arcadebench.games.micromouse.engine.tape import Tape
-from arcadebench.games.micromouse.mazes.generator import TIERS, candidates
-from arcadebench.games.micromouse.mazes.text import read_maze
+from arcadebench.games.micromouse.mazes.generator import TIERS, Dice, candidates
+from arcadebench.games.micromouse.mazes.text import parse_maze, read_maze
 from arcadebench.util.text import excerpt, printable
 
 DAILY = "daily"
@@ -25,6 +26,25 @@ CAMPAIGN_TIERS = tuple(tier for tier in TIERS if tier != DAILY)  # worlds 1 to 4
 RANKING_SIZE = 14  # the first tracks of the set
 
 SET_FILE = files("arcadebench.games.micromouse.mazes") / "sets" / "v1.jsonl"
+
+DAYS = [datetime.date(2026, 12, day) for day in range(1, 7)]
+TIER_SIZE = 40
+LEVELS = 10
+OPENING_ROUNDS = 2
+
+FIRST_LEVEL = """
++---+---+---+---+---+
+|                   |
++   +---+---+---+   +
+|   |           |   |
++   +   +---+   +   +
+|   |   | G |       |
++   +   +   +---+   +
+|   |   |           |
++   +   +   +---+   +
+| S |               |
++---+---+---+---+---+
+"""
 
 
 class Track(msgspec.Struct, frozen=True):
@@ -68,11 +88,11 @@ def find_track(name: str) -> Track:
             day = datetime.date.fromisoformat(match[1])
         except ValueError as error:
             raise BadInput(f"{match[1]} is not a date: {error}.") from error
-        return daily_track(day)
+        return draw_daily(day)
     if match := re.fullmatch(rf"({'|'.join(TIERS)})-s(-?\d{{1,40}})", wanted):
         return fresh_track(match[1], int(match[2]))
     if os.path.exists(name):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-        return file_track(Path(name))
+        return custom_track(read_maze(Path(name)), printable(Path(name).name))
     raise BadInput(f"'{excerpt(name)}' is neither a maze id nor a file. `arcadebench maze list` shows the ids.")
 
 
@@ -81,12 +101,8 @@ def check_tier(tier: str) -> None:
         raise BadInput(f"There is no tier '{excerpt(tier)}'. The tiers are {', '.join(TIERS)}.")
 
 
-def daily_track(day: datetime.date) -> Track:
-    """The maze of a UTC date."""
-    return set_track(f"{DAILY}-{day}") or draw_daily(day)
-
-
 def draw_daily(day: datetime.date) -> Track:
+    """The maze of a UTC date."""
     return first_clean(candidates(DAILY, f"date/{day}"), f"{DAILY}-{day}", DAILY, f"Daily maze {day}")
 
 
@@ -94,10 +110,6 @@ def fresh_track(tier: str, seed: int) -> Track:
     """A track like the set's, for training or a private suite. No seed here is one of the set's seeds."""
     check_tier(tier)
     return first_clean(candidates(tier, seed), f"{tier}-s{seed}", tier, f"{TIERS[tier].name}, seed {seed}")
-
-
-def file_track(path: Path) -> Track:
-    return custom_track(read_maze(path), printable(path.name))
 
 
 def custom_track(maze: Maze, name: str) -> Track:
@@ -116,3 +128,39 @@ def _timed(maze: Maze, track_id: str, tier: str, name: str) -> Track:
 
     finish = drive_bot(maze)
     return Track(track_id, tier, name, None, maze, finish.steps, finish.wall_hits, finish.tape)
+
+
+def recipes() -> list[Callable[[], Track]]:
+    """What builds each track of set v1, in its fixed order. They give the same bytes on every machine."""
+    daily: list[Callable[[], Track]] = [partial(draw_daily, day) for day in DAYS]
+    numbers = {tier: Dice(f"v1/order/{tier}").shuffled(range(1, TIER_SIZE + 1)) for tier in CAMPAIGN_TIERS}
+    order: list[Callable[[], Track]] = []
+    for turn in range(TIER_SIZE):
+        if turn < OPENING_ROUNDS:
+            order.append(daily[turn])
+        elif turn == OPENING_ROUNDS:
+            order += daily[turn:]
+        order += [partial(_campaign_track, tier, numbers[tier][turn]) for tier in CAMPAIGN_TIERS]
+    return order
+
+
+def encode_set(tracks: Iterable[Track]) -> bytes:
+    return msgspec.json.Encoder().encode_lines(tracks)
+
+
+def _campaign_track(tier: str, number: int) -> Track:
+    level = f"{CAMPAIGN_TIERS.index(tier) + 1}-{number}" if number <= LEVELS else None
+    track = _world(tier)[number - 1] if level else _drawn(tier, number)
+    return replace(track, id=f"{tier}-{number:02}", name=f"{TIERS[tier].name} {level or number}", level=level)
+
+
+@cache
+def _world(tier: str) -> list[Track]:
+    """A world's levels rise in the bot's time."""
+    authored = [first_clean([parse_maze(FIRST_LEVEL)], "", tier, "")] if tier == CAMPAIGN_TIERS[0] else []
+    drawn = [_drawn(tier, number) for number in range(len(authored) + 1, LEVELS + 1)]
+    return authored + sorted(drawn, key=lambda track: track.bot_steps)
+
+
+def _drawn(tier: str, number: int) -> Track:
+    return first_clean(candidates(tier, f"v1/{number}"), "", tier, "")

@@ -45,7 +45,7 @@ def lay_out(dice: Dice, side: int, least: int, most: int, _sources: object = Non
 
 def neighbour(cell: int, way: int, side: int) -> int:
     """Clockwise from up, or -1 beyond the edge."""
-    row = int((cell + 0.5) * (1 / side))  # a whole-number division would take a third of a try
+    row = int((cell + 0.5) * (1 / side))  # cell // side, without the slow whole-number division
     x, y = cell - row * side + (way == 1) - (way == 3), row + (way == 2) - (way == 0)
     return y * side + x if 0 <= x < side and 0 <= y < side else -1
 

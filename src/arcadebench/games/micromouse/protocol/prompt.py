@@ -3,14 +3,13 @@
 import math
 from functools import lru_cache
 
-from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
-from arcadebench.games.micromouse.engine.maze import Cell, Maze
-from arcadebench.games.micromouse.engine.tape import Robot
+from arcadebench.games.micromouse.engine.maze import FLOOR_NAMES, Cell, Maze
+from arcadebench.games.micromouse.engine.physics import State
+from arcadebench.games.micromouse.engine.tape import Drive, as_seconds, heading
 from arcadebench.games.micromouse.mazes.text import draw_maze
-from arcadebench.games.micromouse.protocol.realtime import Observation, TimedTurn, total_steps, write_timed_segment
 from arcadebench.games.micromouse.protocol.reply import Reading, write_segment
 from arcadebench.games.micromouse.protocol.system import COAST_STEPS
-from arcadebench.games.micromouse.protocol.turns import Turns
+from arcadebench.games.micromouse.protocol.turns import RealTime, TimedTurn, Turns, total_steps, write_timed_segment
 from arcadebench.util.text import count, printable
 
 _LEAST_SLIDE = 0.005
@@ -26,41 +25,39 @@ _UNREADABLE = {
 
 def prompt_text(turns: Turns) -> str:
     """Paused time, from text."""
-    return f"{_maze_and_robot(turns.drive.maze, turns.drive.robot, _limits(turns))}\n\n{_last_reply(turns)}"
+    return f"{_maze_and_robot(turns.drive, _limits(turns))}\n\n{_last_reply(turns)}"
 
 
 def paused_pixels_prompt(turns: Turns) -> str:
     return "\n".join(["NOW", *_limits(turns), "", _last_reply(turns)])
 
 
-def real_time_text_prompt(seen: Observation) -> str:
-    return f"{_maze_and_robot(seen.maze, seen.snapshot.robot, [])}\n\n{real_time_pixels_prompt(seen)}"
+def real_time_text_prompt(run: RealTime) -> str:
+    return f"{_maze_and_robot(run.drive, [])}\n\n{real_time_pixels_prompt(run)}"
 
 
-def real_time_pixels_prompt(seen: Observation) -> str:
-    queue = (
-        f"{_seconds(total_steps(seen.queue))}: {'; '.join(map(write_timed_segment, seen.queue))}"
-        if seen.queue
-        else "empty"
-    )
+def real_time_pixels_prompt(run: RealTime) -> str:
+    queue = f"{as_seconds(total_steps(run.queue))}: {'; '.join(map(write_timed_segment, run.queue))}"
     return f"""\
 NOW
-clock: {_seconds(seen.snapshot.steps)}
-allowance left: {_seconds(seen.allowance)}
-queue: {queue}
-note: {printable(seen.note) or "(none)"}
+clock: {as_seconds(run.sent)}
+allowance left: {as_seconds(run.allowance)}
+queue: {queue if run.queue else "empty"}
+note: {printable(run.note) or "(none)"}
 
 LAST REPLY
-{_last_turn(seen.last, seen.snapshot.robot.touching)}"""
+{_last_turn(run.taken[-1] if run.taken else None, run.drive.state.touching)}"""
 
 
-def _maze_and_robot(maze: Maze, robot: Robot, limits: list[str]) -> str:
+def _maze_and_robot(drive: Drive, limits: list[str]) -> str:
+    maze, robot = drive.maze, drive.state
+    floor = FLOOR_NAMES[maze.floor(robot.cell)]
     lines = [
-        f"position: x={robot.x:.3f} y={robot.y:.3f}, in cell {_cell(robot.cell)}, on {robot.floor}",
-        f"heading: {_degrees(robot.heading)}",
+        f"position: x={robot.x:.3f} y={robot.y:.3f}, in cell {_cell(robot.cell)}, on {floor}",
+        f"heading: {_degrees(heading(robot))}",
         f"speed: {robot.speed:z.3f}, slide to its right: {robot.slide:z.3f}{_travel(robot)}",
         f"wheel: {robot.wheel:z.2f}",
-        f"drift charge: {_charge(robot.charge)}, boost left: {robot.boost:.2f} s",
+        f"drift charge: {_charge(robot.charge)}, boost left: {as_seconds(robot.boost)}",
         *limits,
         f"shortest route from this cell to the dock: {count(maze.distances[robot.cell], 'cell')}",
     ]
@@ -69,7 +66,7 @@ def _maze_and_robot(maze: Maze, robot: Robot, limits: list[str]) -> str:
 
 def _limits(turns: Turns) -> list[str]:
     return [
-        f"clock: {_seconds(turns.drive.steps)} of {_seconds(turns.clock_limit)}",
+        f"clock: {as_seconds(turns.drive.steps)} of {as_seconds(turns.clock_limit)}",
         f"replies: {turns.replies} used, {turns.reply_limit - turns.replies} left",
     ]
 
@@ -91,10 +88,10 @@ def _charge(charge: float) -> str:
     )
 
 
-def _travel(robot: Robot) -> str:
+def _travel(robot: State) -> str:
     if abs(robot.slide) < _LEAST_SLIDE:
         return ""
-    direction = robot.heading + math.degrees(math.atan2(robot.slide, robot.speed))
+    direction = heading(robot) + math.degrees(math.atan2(robot.slide, robot.speed))
     return f" (in all {math.sqrt(robot.speed**2 + robot.slide**2):.3f}, towards {_degrees(direction)})"
 
 
@@ -106,10 +103,10 @@ def _last_reply(turns: Turns) -> str:
     where = f" (in segment {', '.join(map(str, last.hit_segments))})" if last.hit_segments and reading.segments else ""
     hits = f"wall hits: {len(last.hit_segments)}{where}" + (", and touching a wall now" if touching else "")
     if reading.segments:
-        steps = sum(segment.steps for segment in reading.segments)
-        lines = [f"drove {_seconds(steps)}: {'; '.join(map(write_segment, reading.segments))}", hits]
+        steps = total_steps(reading.segments)
+        lines = [f"drove {as_seconds(steps)}: {'; '.join(map(write_segment, reading.segments))}", hits]
     elif last.coasted:
-        lines = [f"Its retry {_UNREADABLE[last.stop]} too, so the robot coasted for {_seconds(COAST_STEPS)}.", hits]
+        lines = [f"Its retry {_UNREADABLE[last.stop]} too, so the robot coasted for {as_seconds(COAST_STEPS)}.", hits]
     else:
         lines = [f"It {_UNREADABLE[last.stop]}, so nothing was driven. This is your one retry: write segments only."]
     return "\n".join(["LAST REPLY", *lines, *_about_the_reading(reading)])
@@ -120,13 +117,13 @@ def _last_turn(last: TimedTurn | None, touching: bool) -> str:
         return "None yet. The clock starts when this reply arrives."
     reading = last.reading
     if reading.segments:
-        read = f"read: {count(len(reading.segments), 'segment')}, {_seconds(total_steps(reading.segments))}"
+        read = f"read: {count(len(reading.segments), 'segment')}, {as_seconds(total_steps(reading.segments))}"
     else:
         read = f"It {_UNREADABLE[last.stop]}, so it drove nothing."
     lines = [
-        f"latency: {_seconds(last.latency)}" + ("" if last.step else " (before the clock started, so not counted)"),
+        f"latency: {as_seconds(last.latency)}" + ("" if last.step else " (before the clock started, so not counted)"),
         read,
-        f"waited: {_seconds(last.waited)}",
+        f"waited: {as_seconds(last.waited)}",
         f"wall hits: {last.wall_hits}" + (", and touching a wall now" if touching else ""),
         *_about_the_reading(reading),
     ]
@@ -152,7 +149,3 @@ def _cell(cell: Cell) -> str:
 
 def _degrees(angle: float) -> str:
     return f"{round(angle, 1) % 360:.1f}"
-
-
-def _seconds(steps: int) -> str:
-    return f"{steps / STEPS_PER_SECOND:.2f} s"

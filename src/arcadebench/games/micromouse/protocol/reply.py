@@ -1,20 +1,44 @@
-"""Reads a model's reply into segments. Stored runs verify with this, so what it gives may never change."""
+"""Reads a model's reply into segments: it gathers them into groups, and picks those that were meant as the answer.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+Stored runs verify with this, so what it gives may never change.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import accumulate, pairwise, repeat, takewhile
+from typing import Any, Literal
 
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
-from arcadebench.games.micromouse.protocol.reading.answer import answer_groups
-from arcadebench.games.micromouse.protocol.reading.groups import Chooser, choose
-from arcadebench.games.micromouse.protocol.reading.line import PAUSED, Limits, Segment, Written, read_line
-from arcadebench.games.micromouse.protocol.reading.scan import scan
-from arcadebench.games.micromouse.protocol.reading.structures import Look, with_plain_notes
-from arcadebench.reading.reasoning import without_any_reasoning
+from arcadebench.games.micromouse.protocol.reading.line import FENCE, PAUSED, Limits, Segment, Written, read_line
+from arcadebench.games.micromouse.protocol.reading.scan import Piece, scan
+from arcadebench.games.micromouse.protocol.reading.structures import (
+    CONTROL_FIELD,
+    Broken,
+    Entry,
+    Look,
+    Note,
+    with_plain_notes,
+)
+from arcadebench.reading import cues
+from arcadebench.reading.reasoning import without_any_reasoning, without_think_tags
 from arcadebench.reading.tokens import without_thinking
 from arcadebench.reading.wrapping import unwrapped
 
 NOTE_CHARS = 500
+
+DRAFT = "Earlier segments were taken as a draft, and were not driven."
+LATER = "Segments after the answer were taken as a later turn or a comment, and were not driven."
+MENTIONED = "Segments that were only supposed or rejected were not driven."
+WORKING = "Times with no control were taken as working-out, and were not driven."
+SEVERAL = "It held more than one set of segments, and did not say which was the answer."
+PARTLY = "Only part of its segments could be read, so none was driven."
+WITHDRAWN = "It took its segments back, and gave no readable ones in their place."
+
+_ATTEMPT = re.compile(rf"\b(?:t|duration)\W{{0,2}}[=:] ?\S{{1,12}}\s\W{{0,4}}{CONTROL_FIELD.pattern}", re.IGNORECASE)
+
+Role = Literal["adds", "replaces", "follows the answer", "rivals"]
 
 
 @dataclass
@@ -30,6 +54,51 @@ class Reading:
     note: str | None = None
 
 
+@dataclass
+class Group:
+    """Segments with nothing between them."""
+
+    lead: list[str]  # the prose since the group before
+    mark: int  # how many marks of a final answer come before it
+    inside: bool  # the last of those marks has not been closed
+    entries: list[Entry] = field(default_factory=list)
+    notes: list[tuple[int, str]] = field(default_factory=list)  # each with its place in the reply
+    plain: bool = True  # one segment to a line
+    sums: bool = False  # written like working-out, as in `t = 0.45 s`
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [entry.segment for entry in self.entries if isinstance(entry, Written)]
+
+    @property
+    def steps(self) -> int:
+        return sum(segment.steps for segment in self.segments)
+
+    @property
+    def broken(self) -> bool:
+        return Broken() in self.entries
+
+    @property
+    def controlled(self) -> bool:
+        return self.broken or any(isinstance(entry, Written) and entry.controlled for entry in self.entries)
+
+    @property
+    def words(self) -> str:
+        return "\n".join(self.lead)
+
+    @property
+    def last_sentence(self) -> str:
+        return cues.sentences(self.words)[-1]
+
+
+class Unclear(Exception):
+    """Its argument is the remark that says why."""
+
+
+# From the groups and the tail, those to drive. It adds remarks on what it sets aside, or raises `Unclear`.
+Chooser = Callable[[list[Group], Group, Limits, list[str]], list[Group]]
+
+
 def read_answer(text: str, limits: Limits = PAUSED) -> Reading:
     """Reader 3: the segments that the model meant as its answer, or none if that is unclear."""
     return read_groups(without_thinking(text), limits, answer_groups)
@@ -38,28 +107,28 @@ def read_answer(text: str, limits: Limits = PAUSED) -> Reading:
 def read_groups(text: str, limits: Limits, chooser: Chooser) -> Reading:
     text = without_any_reasoning(text)
     lines = unwrapped(with_plain_notes(text) if limits.real_time else text).splitlines()
-    if plain := _all_segments(lines, limits):
+    plain: list[Any] = list(takewhile(bool, map(read_line, lines, repeat(limits))))
+    if plain and len(plain) == len(lines):  # most replies hold only segments, and need no more reading
         return driven(plain, limits)
     pieces = scan(lines, limits)
-    entries, note, remarks = choose(pieces, limits, chooser)
+    groups, tail = _grouped(pieces)
+    remarks: list[str] = []
+    try:
+        if groups:
+            _check_not_withdrawn(groups[-1], tail)
+            groups = chooser(groups, tail, limits, remarks)
+        entries = [entry for group in (*groups, tail) for entry in group.entries]
+    except Unclear as unclear:  # nothing is driven, but the last group's note is kept
+        groups, entries, remarks = groups[-1:], [], [str(unclear)]
+    notes = [note for group in (*groups, tail) for note in group.notes]
     reading = driven((entry for entry in entries if isinstance(entry, Written)), limits)
     reading.skipped = [line for piece in pieces for line in piece.skipped]
-    reading.remarks = remarks
-    reading.note = None if note is None else note[:NOTE_CHARS]
+    reading.remarks = list(dict.fromkeys(remarks))
+    reading.note = max(notes)[1][:NOTE_CHARS] if notes else None
     steps = [entry for entry in entries if isinstance(entry, Written | Look)]
     if Look() in steps:
         reading.look = min(steps.index(Look()), len(reading.segments))
     return reading
-
-
-def _all_segments(lines: list[str], limits: Limits) -> list[Written]:
-    """The segments of a reply that holds nothing else. Most replies do, and need no more reading."""
-    found = []
-    for line in lines:
-        if (written := read_line(line, limits)) is None:
-            return []
-        found.append(written)
-    return found
 
 
 def driven(segments: Iterable[Written], limits: Limits) -> Reading:
@@ -89,3 +158,245 @@ def write_segment(segment: Segment) -> str:
 @cache  # a segment has one of a few hundred lengths
 def _seconds(steps: int) -> str:
     return f"{round(steps / STEPS_PER_SECOND, 3):g}"
+
+
+def _grouped(pieces: list[Piece]) -> tuple[list[Group], Group]:
+    """The groups, and a tail that has the prose after them and the notes that belong to none."""
+    groups: list[Group] = []
+    loose: list[tuple[int, str]] = []
+    coming = Group([], 0, inside=False)  # gathers all that comes before its first segment
+    adjoining = near = False  # nothing, or only gaps, since the last segment
+    for place, piece in enumerate(pieces):
+        if not piece.entries:
+            adjoining = False
+            if piece.kind != "gap":
+                near = False
+                loose += coming.notes
+                coming.notes = []
+                coming.lead += filter(None, [piece.words.strip()])
+                coming.mark += piece.kind == "open"
+                coming.inside = piece.kind == "open" or (coming.inside and piece.kind != "close")
+            continue
+        if not adjoining and any(isinstance(entry, Written | Broken) for entry in piece.entries):
+            groups.append(coming)
+            coming, adjoining, near = Group([], coming.mark, coming.inside), True, True
+        owner = groups[-1] if near else coming
+        owner.entries += piece.entries
+        owner.notes += [(place, entry.text) for entry in piece.entries if isinstance(entry, Note)][-1:]
+        owner.sums |= " =" in piece.words or piece.words.endswith("s")
+        owner.plain &= piece.kind == "plain" or all(isinstance(entry, Look | Note) for entry in piece.entries)
+    coming.notes += loose
+    return groups, coming
+
+
+def _check_not_withdrawn(last: Group, tail: Group) -> None:
+    """Refuses a reply that ends by taking its segments back, or with a new answer that cannot be read."""
+    words = tail.words
+    figures = "throttle" in words and sum(line[:1].isdigit() for line in tail.lead) > 1
+    if tail.mark > last.mark and tail.inside and (words.endswith(":") or CONTROL_FIELD.search(words) or figures):
+        raise Unclear(WITHDRAWN)
+    if correction := cues.CORRECTION.search(words):
+        line, _, below = words[correction.start() :].lstrip().partition("\n")
+        replaced = _ATTEMPT.search(line if "instead" in line else below) or words.endswith(":")
+        if replaced or cues.RETRACTION.search(words):
+            raise Unclear(WITHDRAWN)
+
+
+def answer_groups(groups: list[Group], tail: Group, limits: Limits, remarks: list[str]) -> list[Group]:
+    """Reader 3's choice among the groups. It reads them in order, and the words before each say what it is."""
+    if cues.admits_mistake(tail.words):
+        raise Unclear(WITHDRAWN)
+    first, *others = _meant(groups, tail, limits, remarks)
+    kept, before, steps, ended, rivalled = [first], first.segments, first.steps, False, False
+    for group in others:
+        role = _role(group, kept, before, steps, limits)
+        if role == "replaces":
+            remarks += [DRAFT] * (group.segments != before)
+            kept, before, steps, ended, rivalled = [group], group.segments, group.steps, False, False
+        elif ended or role == "follows the answer":
+            remarks.append(LATER)
+            ended = True
+        else:
+            kept.append(group)
+            before += group.segments
+            steps += group.steps
+            rivalled |= role == "rivals"
+    if any(group.broken for group in kept):
+        raise Unclear(PARTLY)
+    if rivalled:
+        raise Unclear(SEVERAL)
+    return kept
+
+
+def _meant(groups: list[Group], tail: Group, limits: Limits, remarks: list[str]) -> list[Group]:
+    """Drops working-out, and groups that are only supposed, unless nothing else is left. Their words pass on."""
+    fits = sum(group.steps for group in groups) <= limits.steps
+    coasting = (fits and not any(cues.replaces(group.words) for group in groups[1:])) or not any(
+        group.controlled for group in groups
+    )
+    meant, lead, notes = [], [], []
+    for group, after in pairwise([*groups, tail]):
+        lead += group.lead
+        answers = after is tail and (group.inside or (not group.sums and cues.replaces(group.words)))
+        if cues.only_mentions(group.last_sentence, after.words):
+            notes.append(MENTIONED)
+        elif not (group.controlled or coasting or answers):
+            notes.append(WORKING)
+        else:
+            meant.append(replace(group, lead=lead))
+            lead = []
+    remarks += notes if meant else []
+    return meant or groups
+
+
+def _role(group: Group, kept: list[Group], before: list[Segment], steps: int, limits: Limits) -> Role:
+    """`before` and `steps` are the kept groups' segments and their length."""
+    full, overflows = steps >= limits.steps, steps + group.steps > limits.steps
+    words, sentence, marked = group.words, group.last_sentence, kept[0].inside
+    goes_on = cues.goes_on(sentence)
+    restates = group.segments == before and (full or (len(before) > 1 and not (group.plain and kept[0].plain)))
+    after_draft = words and cues.DRAFT.fullmatch(kept[0].last_sentence)
+    after_fragment = len(kept) == 1 and kept[0].broken and group.steps >= limits.steps and not group.broken
+
+    if (group.inside and group.mark != kept[0].mark) or after_fragment or ((restates or after_draft) and not goes_on):
+        return "replaces"
+    if cues.NEXT_REPLY.match(sentence) or (overflows and cues.OPENS_LATER.match(sentence)):
+        return "follows the answer"
+    if marked and (not group.inside or cues.COMMENT.search(words)) and not cues.corrects(words):
+        return "follows the answer"
+    if cues.replaces(words) or (full and not goes_on and cues.PREFERS.search(sentence)):
+        return "rivals" if cues.LATER.search(sentence) and sentence.endswith(":") else "replaces"
+    if full and (goes_on or cues.LATER.search(sentence)):
+        return "follows the answer"
+    if cues.offers(words) and not goes_on:
+        return "follows the answer" if marked else "rivals"
+    spaced_out = len(kept) > 1 and not words and steps + group.steps < 2 * limits.steps  # one list, with blank lines
+    return "rivals" if full and not spaced_out else "adds"
+
+
+# Readers 1 and 2, which only stored runs use.
+
+
+def read_1(text: str) -> Reading:
+    """Every line outside think tags that is a segment."""
+    lines = [" ".join(line.split()) for line in without_think_tags(text).splitlines()]
+    found = [(line, read_line(line, PAUSED)) for line in lines if line and not FENCE.fullmatch(line)]
+    reading = driven((written for _, written in found if written), PAUSED)
+    reading.skipped = [line for line, written in found if not written]
+    return reading
+
+
+def read_2(text: str, limits: Limits = PAUSED) -> Reading:
+    """All groups if they fit in the reply's time, and otherwise those that the words between them leave standing."""
+    return read_groups(text, limits, _choose_2)
+
+
+def _choose_2(groups: list[Group], tail: Group, limits: Limits, remarks: list[str]) -> list[Group]:
+    groups = _marked(groups, remarks)
+    fits = sum(group.steps for group in groups) <= limits.steps and not any(group.broken for group in groups)
+    return _by_time(
+        _by_words(groups if fits else _without_working(groups, remarks), fits, limits, remarks), limits, remarks
+    )
+
+
+def _marked(groups: list[Group], remarks: list[str]) -> list[Group]:
+    """The groups of the last part that is marked as final, and any correction after it. With no mark, all of them."""
+    last_controlled = max((n for n, group in enumerate(groups) if group.controlled), default=0)
+    # A boxed time in the working-out marks no answer.
+    marks = [
+        group.mark for n, group in enumerate(groups) if group.inside and (group.controlled or n >= last_controlled)
+    ]
+    if not marks:
+        return groups
+    first = next(n for n, group in enumerate(groups) if group.mark == marks[-1])
+    remarks += [DRAFT] * bool(first)
+    kept, within = [groups[first]], True
+    for group in groups[first + 1 :]:
+        if not group.inside and cues.CORRECTION.search(group.words) and not cues.LATER.search(group.last_sentence):
+            kept, within = [group], True
+            remarks.append(DRAFT)
+        elif within and group.inside == kept[0].inside and not cues.COMMENT.search(group.words):
+            kept.append(group)
+        else:
+            within = False
+            remarks.append(LATER)
+    return kept
+
+
+def _without_working(groups: list[Group], remarks: list[str]) -> list[Group]:
+    """Drops groups that name no control, unless they are brought in as the answer. Their words pass to the next."""
+    if not any(group.controlled for group in groups):
+        return groups
+    kept, lead = [], []
+    for group in groups:
+        lead += group.lead
+        coasts = (
+            not group.sums
+            and group is groups[-1]
+            and (cues.CORRECTION.search(group.words) or cues.ANSWER.search(group.words))
+        )
+        if group.controlled or coasts:
+            kept.append(replace(group, lead=lead))
+            lead = []
+        else:
+            remarks.append(WORKING)
+    return kept
+
+
+def _by_words(groups: list[Group], fits: bool, limits: Limits, remarks: list[str]) -> list[Group]:
+    """Drops what the words between groups set aside. While all fit, only words with no other meaning count."""
+    kept, before, steps, later = [groups[0]], groups[0].segments, groups[0].steps, False
+    drafting = bool(cues.DRAFT.fullmatch(groups[0].last_sentence))
+    for group in groups[1:]:
+        words, sentence = group.words, group.last_sentence
+        goes_on = bool(cues.GOES_ON.match(sentence))
+        answers = bool(cues.ANSWER.search(words))
+        reworded = answers or not (group.plain and kept[0].plain)
+        restates = (
+            not goes_on and group.segments == before and (steps >= limits.steps or (reworded and len(before) > 1))
+        )
+        replaces = restates or bool(cues.RETRACTION.search(words)) or (drafting and bool(words) and not goes_on)
+        if not fits and not replaces:
+            full = steps >= limits.steps
+            replaces = answers or bool(
+                cues.CORRECTION.search(words) or (full and not goes_on and cues.BETTER.search(sentence))
+            )
+            postponed = _postponed(sentence, replaces, full) or (goes_on and full and not replaces)
+            replaces, later = replaces and not postponed, later or postponed
+        if replaces:
+            kept, before, steps, later, drafting = [], [], 0, False, bool(cues.DRAFT.fullmatch(sentence))
+            remarks += [DRAFT] * (not restates)
+        if later:
+            remarks.append(LATER)
+            continue
+        kept.append(group)
+        before += group.segments
+        steps += group.steps
+    return kept
+
+
+def _postponed(sentence: str, corrects: bool, full: bool) -> bool:
+    """Whether a sentence brings in a later turn. In a correction or with time left, "next turn" may be a corner."""
+    if not corrects:
+        later = cues.LATER.search(sentence)
+        return bool(later and (full or "turn" not in later[0] or cues.OPENS_LATER.match(sentence)))
+    if cues.LATER.search(sentence) and sentence.endswith(":") and not cues.OPENS_LATER.match(sentence):
+        raise Unclear(SEVERAL)
+    return bool(cues.OPENS_LATER.match(sentence))
+
+
+def _by_time(groups: list[Group], limits: Limits, remarks: list[str]) -> list[Group]:
+    """Refuses groups that cannot be one answer, when no words say which of them is."""
+    if groups[0].broken and not groups[-1].broken and groups[-1].steps >= limits.steps and len(groups) == 2:
+        return groups[1:]
+    totals = list(accumulate(group.steps for group in groups))
+    whole = next((n for n, total in enumerate(totals, 1) if total >= limits.steps), len(groups))
+    if whole < len(groups) and groups[0].inside and cues.OTHER_WAY.search(groups[whole].words):
+        groups = groups[:whole]  # an alternative to the marked answer
+        remarks.append(LATER)
+    if any(group.broken for group in groups):
+        raise Unclear(PARTLY)
+    offers_choice = totals[-1] > limits.steps and any(cues.OTHER_WAY.search(group.words) for group in groups[1:])
+    if whole < len(groups) or offers_choice:
+        raise Unclear(SEVERAL)
+    return groups

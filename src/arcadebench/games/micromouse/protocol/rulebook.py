@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.player import Answer, Prompt
@@ -14,40 +14,28 @@ from arcadebench.games.micromouse.engine.tape import Drive, Snapshot, TracedDriv
 from arcadebench.games.micromouse.mazes.catalog import Track
 from arcadebench.games.micromouse.protocol import prompt, system
 from arcadebench.games.micromouse.protocol.reading.line import REAL_TIME
-from arcadebench.games.micromouse.protocol.reading.old_segments import read_1, read_2
-from arcadebench.games.micromouse.protocol.realtime import RealTime, latency_steps
-from arcadebench.games.micromouse.protocol.reply import read_answer
-from arcadebench.games.micromouse.protocol.turns import Reader, Turns
+from arcadebench.games.micromouse.protocol.reply import read_1, read_2, read_answer
+from arcadebench.games.micromouse.protocol.turns import Reader, RealTime, Turns, latency_steps
 
 MAX_LATENCY_S = 600
 Driving = Turns | RealTime
-
-
-class Wording(NamedTuple):
-    system: Callable[[], str]
-    prompt: Callable[[Any], str]  # from `Turns`, or in real time from an `Observation`
-
+Wording = tuple[Callable[[], str], Callable[[Any], str]]  # gives the system text, and a run's next prompt
 
 ENGINES = {1: (Drive, TracedDrive)}
 READERS: dict[int, Reader] = {1: read_1, 2: read_2, 3: read_answer}
 REAL_TIME_READERS: dict[int, Reader] = {2: partial(read_2, limits=REAL_TIME), 3: partial(read_answer, limits=REAL_TIME)}
-WORDINGS = {  # by view, and whether the clock runs
-    ("text", False): {1: Wording(system.system_text, prompt.prompt_text)},
-    ("pixels", False): {1: Wording(system.paused_pixels_system_text, prompt.paused_pixels_prompt)},
-    ("text", True): {1: Wording(partial(system.real_time_system_text, pixels=False), prompt.real_time_text_prompt)},
-    ("pixels", True): {1: Wording(partial(system.real_time_system_text, pixels=True), prompt.real_time_pixels_prompt)},
+WORDINGS: dict[tuple[str, bool], dict[int, Wording]] = {  # by view, and whether the clock runs
+    ("text", False): {1: (system.system_text, prompt.prompt_text)},
+    ("pixels", False): {1: (partial(system.system_text, pixels=True), prompt.paused_pixels_prompt)},
+    ("text", True): {1: (partial(system.real_time_system_text, pixels=False), prompt.real_time_text_prompt)},
+    ("pixels", True): {1: (partial(system.real_time_system_text, pixels=True), prompt.real_time_pixels_prompt)},
 }
 
 
 def _mode(view: str, timing: Mapping[str, str], leaderboard: str, unranked: str | None) -> Mode:
     timed, described = timing.get("clock") != "paused", {"view": view, **timing}
-    time = (
-        f"real time at {timing['latency']} s a reply"
-        if "latency" in timing
-        else "real time"
-        if timed
-        else "paused time"
-    )
+    charged = f" at {timing['latency']} s a reply" if "latency" in timing else ""
+    time = f"real time{charged}" if timed else "paused time"
     return Mode(
         settings=described if leaderboard else {},
         implied={} if leaderboard else described,
@@ -102,9 +90,9 @@ class Rulebook:
         self.mode = mode
         self.fixed_latency = latency_steps(float(mode.settings["latency"])) if "latency" in mode.settings else None
         self._plain, self._traced = ENGINES[rules]
-        self._wording = WORDINGS[mode.described["view"], mode.timed][wording]
+        system_text, self.prompt = WORDINGS[mode.described["view"], mode.timed][wording]
         self.read = (REAL_TIME_READERS if mode.timed else READERS)[reader]
-        self.system = self._wording.system()
+        self.system = system_text()
 
     @classmethod
     def of(cls, origin: Origin) -> "Rulebook":
@@ -125,9 +113,6 @@ class Rulebook:
             return None
         return latency_steps(answer.latency_ms / 1000) if self.fixed_latency is None else self.fixed_latency
 
-    def prompt(self, run: Driving) -> str:
-        return self._wording.prompt(run.observe() if isinstance(run, RealTime) else run)
-
     def snapshot(self, run: Driving) -> Snapshot | None:
         """What the request's screenshot shows, if it has one."""
         return run.drive.snapshot() if self.mode.images and isinstance(run.drive, TracedDrive) else None
@@ -139,6 +124,6 @@ class Rulebook:
 def screenshots(maze: Maze, snapshot: Snapshot | None) -> tuple[bytes, ...]:
     if snapshot is None:
         return ()
-    from arcadebench.games.micromouse.engine.frame import draw_frame
+    from arcadebench.games.micromouse.film import draw_frame
 
     return (draw_frame(maze, snapshot),)

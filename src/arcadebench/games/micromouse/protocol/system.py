@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine import physics
-from arcadebench.games.micromouse.engine.tape import WALL_WIDTH
+from arcadebench.games.micromouse.engine.tape import WALL_WIDTH, heading
 from arcadebench.games.micromouse.protocol.reading.line import LONGEST_S, REAL_TIME, REPLY_STEPS, SHORTEST_S
 from arcadebench.games.micromouse.protocol.reply import NOTE_CHARS
 
@@ -32,14 +32,11 @@ the last version."""
 
 
 @cache
-def system_text() -> str:
-    """For paused time in the text view."""
-    return "\n\n".join([_paused(), *_world(pixels=False)])
-
-
-@cache
-def paused_pixels_system_text() -> str:
-    return "\n\n".join([f"{_paused()} {_ONCE}", *_world(pixels=True), _worked_figures(_in_words)])
+def system_text(*, pixels: bool = False) -> str:
+    """For paused time."""
+    if pixels:
+        return "\n\n".join([f"{_paused()} {_ONCE}", *_world(pixels), _worked_figures(_in_words)])
+    return "\n\n".join([_paused(), *_world(pixels)])
 
 
 @cache
@@ -175,7 +172,7 @@ def _worked_figures(write: Callable[[_Move], str]) -> str:
         "angle stop short of the corner cell's centre by its distance ahead:"
     )
     for degrees in 45, 90, 180:
-        move = _move(_TURN_THROTTLE, 100, _turned, degrees)
+        move = _move(_TURN_THROTTLE, 100, heading, degrees)
         ending = f"{_ahead(move.end):.2f} ahead and {move.end.y - _START.y:.2f} to the right"
         lines.append(f"{degrees} degrees, ending {ending}:{write(move)}")
     return "\n".join([*lines, _moving_turns(), _pad_figures()])
@@ -193,7 +190,7 @@ def _moving_turns() -> str:
 
     longest = range(4 * c.STEPS_PER_SECOND)
     corner, u_turn = (
-        bisect_left(longest, degrees, key=lambda steps: _turned(straightened(turning(start, steps, steer))))
+        bisect_left(longest, degrees, key=lambda steps: heading(straightened(turning(start, steps, steer))))
         for degrees in (90.0, 180.0)
     )
     halfway = turning(start, corner, steer)
@@ -219,10 +216,6 @@ def _pad_figures() -> str:
 
 def _ahead(state: physics.State) -> float:
     return state.x - _START.x
-
-
-def _turned(state: physics.State) -> float:
-    return math.degrees(math.atan2(state.hy, state.hx)) % 360
 
 
 def _move(throttle: int, steer: int, progress: Callable[[physics.State], float], goal: float) -> _Move:

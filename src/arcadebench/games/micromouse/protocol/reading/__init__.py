@@ -1,1 +1,1 @@
-"""The steps of reading a reply: `line` reads one segment, `scan` finds them all, and `groups` picks the answer."""
+"""Finds a reply's segments: `line` reads one, `structures` several that stand together, and `scan` finds them all."""
