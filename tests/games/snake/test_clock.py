@@ -140,7 +140,7 @@ def test_a_paid_model_that_is_too_slow_stops_unless_the_user_insists():
     assert simulate("snake", player, games=1, insist=True).runs[0].summary["late_share"] == 1
 
 
-@pytest.mark.parametrize(("slots", "at_once"), [(1, 1), (2, 2), (6, 4), (99, 16)])
+@pytest.mark.parametrize(("slots", "at_once"), [(1, 1), (2, 3), (6, 6), (99, 20)])
 def test_the_warm_up_finds_how_many_games_a_server_takes(slots, at_once):
     free_at = [0.0] * slots
 

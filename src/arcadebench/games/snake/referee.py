@@ -39,7 +39,7 @@ _ADVICE = {
     "invalid": "the answer was invalid, such as: {example}\nThe choice must be one of the three directions offered.",
     "error": "of errors, such as: {example}\nLook at the server's log.",
 }
-_BUSIEST = 0.6  # of a tick
+_BUSIEST = 0.6  # the share of a tick for which a local player is kept busy
 _PRACTICE_SEED = 2**31  # suites use only lower ones
 
 
@@ -101,11 +101,12 @@ class SnakeReferee(Referee[int, SnakeRecording]):
     async def warm_up(self, client: ModelClient) -> int:
         """In paused time latency decides only how many games play at once, and a resumed run is known to be usable."""
         context, warm_up = self.context, WarmUp(client, self.context, questions := self._practice_questions())
-        needs_timing = context.mode.timed or (not context.parallel and context.games > 1)
+        parallel = context.parallel or MOST_AT_ONCE * (context.player.traits.batches and not context.mode.timed)
+        needs_timing = context.mode.timed or (not parallel and context.games > 1)
         if needs_timing or not context.is_resumed:
             await self._check_usable(warm_up, questions)
         if not needs_timing:
-            return context.parallel or 1
+            return parallel or 1
         await self.context.player.keep_ready(1)
         latencies = await warm_up.latencies_ms()
         self._usual_ms = statistics.median(latencies)
@@ -114,13 +115,9 @@ class SnakeReferee(Referee[int, SnakeRecording]):
                 f"The quickest warm-up answer took {min(latencies):.0f} ms, and a step has {TICK_MS} ms, "
                 "so nearly every step would be late. Use --clock paused to measure the decisions alone."
             )
-        return context.parallel or max(await warm_up.most_at_once(latencies, TICK_MS), self._taking_turns())
-
-    def _taking_turns(self) -> int:
-        """How many games a local player can answer one after another, since each asks at its own moment of the tick."""
-        if self._clock != "wall" or self.context.player.traits.route != "local":
-            return 1
-        return min(MOST_AT_ONCE, int(_BUSIEST * TICK_MS / max(1, self._usual_ms)))
+        # On the wall clock each game asks at its own moment of the tick.
+        takes_turns = self._clock == "wall" and context.player.traits.route == "local"
+        return parallel or await warm_up.most_at_once(latencies, TICK_MS, _BUSIEST * TICK_MS * takes_turns)
 
     def _practice_questions(self) -> Iterator[Question]:
         for seed in itertools.count(_PRACTICE_SEED):

@@ -20,7 +20,7 @@ from arcadebench.games.micromouse.protocol.turns import clock_limit, reply_limit
 from arcadebench.games.micromouse.recording import Exchange, MouseRecording, exchange_of, recording_of
 from arcadebench.games.sight import check_sight
 from arcadebench.games.unreadable import Unreadable
-from arcadebench.games.warmup import WarmUp
+from arcadebench.games.warmup import MOST_AT_ONCE, WarmUp
 from arcadebench.util.text import duration
 
 MOST_CUT_OFF_REPLIES = 6  # three turns in paused time, with their retries
@@ -61,7 +61,7 @@ class MouseReferee(Referee[Track, MouseRecording]):
         if self.needs_sight_check:
             request = next(self.practice_requests())
             await check_sight(client, self.context, request, await client.practise(request, paused=True), paused=True)
-        return self.usual_parallel
+        return self.context.parallel or (MOST_AT_ONCE if self.context.player.traits.batches else self.usual_parallel)
 
     @property
     def needs_sight_check(self) -> bool:
