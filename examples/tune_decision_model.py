@@ -3,13 +3,14 @@
 arcadebench run snake baseline/hints --suite training --games 100 --out runs/hints
 arcadebench export runs/hints --out decisions.jsonl
 python examples/tune_decision_model.py decisions.jsonl --out tuned
-arcadebench run snake hf:tuned
+arcadebench run snake hf:tuned --clock paused
 
 The model gives each option's text a score, and learns that the option that was played scores higher than each other
 one. It sees that text as it is sent, and nothing else.
 """
 
 import argparse
+import copy
 import gzip
 import json
 import random
@@ -28,6 +29,7 @@ parser.add_argument("--out", metavar="FOLDER", required=True)
 parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2", help="an encoder like BERT")
 parser.add_argument("--layers", type=int, default=1, help="how many of its layers to keep")
 parser.add_argument("--steps", type=int, default=3600)
+parser.add_argument("--save-steps", type=int, default=400, help="how many steps lie between two checkpoints")
 parser.add_argument("--seed", type=int, default=0)
 options = parser.parse_args()
 
@@ -72,6 +74,20 @@ model.base_model.encoder.layer[-1].attention.register_forward_hook(lambda _, __,
 optimizer = torch.optim.AdamW(model.parameters(), lr=4e-4, fused=True)
 schedule = get_linear_schedule_with_warmup(optimizer, options.steps // 20, options.steps)
 
+
+def save(folder):
+    """Any liking for a direction is noise, and breaks every tie the same way, which sends a snake in circles.
+
+    So the four words get one embedding, in the saved copy only.
+    """
+    saved = copy.deepcopy(model)
+    names = [tokenizer.encode(f" {name}", add_special_tokens=False)[-1] for name in ("up", "down", "left", "right")]
+    words = saved.get_input_embeddings().weight
+    words[names] = words[names].mean(0)
+    saved.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
 # The decisions that end a game are rare, so a kind is drawn by how much the model still gets wrong in it.
 sizes, losses = torch.tensor([len(pairs) for pairs in kinds]), torch.ones(len(kinds))
 for step in range(1, options.steps + 1):
@@ -89,13 +105,7 @@ for step in range(1, options.steps + 1):
     if step % 200 == 0 or step == options.steps:
         mean = (sizes * losses).sum() / sizes.sum()
         print(f"step {step} of {options.steps}: loss {mean:.3f}, {time.process_time():.0f} s of CPU")
+    if step % options.save_steps == 0 or step == options.steps:
+        save(f"{options.out}/checkpoint-{step}")
 
-# Any liking for a direction is noise, and breaks every tie the same way, which sends a snake in circles.
-# So the four words get one embedding.
-names = [tokenizer.encode(f" {name}", add_special_tokens=False)[-1] for name in ("up", "down", "left", "right")]
-words = model.get_input_embeddings().weight
-words[names] = words[names].mean(0)
-
-model.save_pretrained(options.out)
-tokenizer.save_pretrained(options.out)
-print(f"Saved. To play it: arcadebench run snake hf:{options.out}")
+print(f"Saved. To score the checkpoints: arcadebench run snake hf:{options.out} --clock paused")

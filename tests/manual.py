@@ -27,8 +27,8 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").r
 SHORTENED = {
     "--parallel 100": "--games 2 --clock paused",
     "L6-v2 --games 5": "L6-v2 --games 1",
-    "check --games 10": "check --games 1",
-    "hf:tuned --parallel 25": "python:quitter.py:up --clock paused --parallel 25",  # `submit` needs all 100 games
+    "hf:tuned --games 10": "hf:tuned --games 1",
+    "hf:tuned/checkpoint-3600": "python:quitter.py:up --clock paused",  # `submit` needs all 100 games
     "paused --name Mine": "paused --games 2 --name Mine",
     "--name Example": "--games 1",
     "--max-cost 10": "--max-cost 10 --games 2 --prices mock.json",
@@ -40,7 +40,7 @@ SHORTENED = {
     "repeats = 2": 'repeats = 2\ngames = 1\nprices = "mock.json"',
     "--games 40": "--games 1",
     "training --games 100": "training --games 2",
-    "--out tuned": "--out tuned --steps 0",
+    "--out tuned": "--out tuned --steps 2 --save-steps 1",
     "examples/train_snake.py\n": "examples/train_snake.py 1\n",
     "--out runs/public": "--out runs/public --games 5",
     "--out runs/private": "--out runs/private --games 5",

@@ -206,8 +206,8 @@ def test_the_tuning_example_learns_the_same_weights_twice_and_they_play(succeed,
     succeed("run", "snake", "baseline/hints", "--suite", "training", "--games", 2, "--out", "runs/hints")
     succeed("export", "runs/hints", "--out", "decisions.jsonl")
     assert tune("tuned").returncode == tune("again").returncode == 0
-    assert Path("tuned/model.safetensors").read_bytes() == Path("again/model.safetensors").read_bytes()
-    run = succeed("run", "snake", "hf:tuned", "--suite", "held out", "--games", 3, "--clock", "paused", "--json").json
+    assert len({Path(job, "checkpoint-250/model.safetensors").read_bytes() for job in ("tuned", "again")}) == 1
+    (run,) = succeed("run", "snake", "hf:tuned", "--games", 3, "--clock", "paused", "--json").json["curve"]
     assert "wall" not in run["summary"]["ends"], json.dumps(run["summary"])
     shutil.copy("runs/hints/run.json", "wrong.jsonl")
     assert "is not JSON Lines from `arcadebench export" in tune("never", "wrong.jsonl").stderr

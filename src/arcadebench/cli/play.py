@@ -10,13 +10,14 @@ import typer
 from arcadebench.cli.shared import ONE_VALUE_FOR_ALL, AsJson, Details, GameName, Paths
 from arcadebench.contract.game import find_game
 from arcadebench.contract.referee import Postponed
-from arcadebench.errors import BadInput
+from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.options import OPTIONS, RunOptions
 from arcadebench.players.registry import KINDS
 from arcadebench.util.terminal import print_json, print_table, remark
 from arcadebench.util.text import dollars, flag
 
 if TYPE_CHECKING:
+    from arcadebench.runner.curve import Point
     from arcadebench.runner.entrants import Entrant
     from arcadebench.runner.scheduler import RunReport
 
@@ -34,6 +35,7 @@ def run(
     **options: Any,
 ) -> None:
     """Benchmark one or more players. The same command resumes a run."""
+    from arcadebench.runner.curve import curve_of
     from arcadebench.runner.entrants import entrants_of
 
     for name in ONE_VALUE_FOR_ALL:
@@ -44,8 +46,12 @@ def run(
                 "To give each its own, write a plan and use `arcadebench sweep PLAN.toml`."
             )
         options[name] = values[-1]
-    entrants = entrants_of(find_game(game), players, RunOptions.named(options | {"estimating": estimate}))
-    _benchmark(entrants, estimate=estimate, watch=watch, details=details, as_json=as_json)
+    named = RunOptions.named(options | {"estimating": estimate})
+    if not players[1:] and (curve := curve_of(find_game(game), players[0], named)):
+        _play_curve(*curve, named, watch=watch, details=details, as_json=as_json)
+    else:
+        entrants = entrants_of(find_game(game), players, named)
+        _benchmark(entrants, estimate=estimate, watch=watch, details=details, as_json=as_json)
 
 
 def sweep(
@@ -94,19 +100,13 @@ def list_runs(paths: Paths = None, as_json: AsJson = False) -> None:
 
 
 def _benchmark(entrants: Sequence["Entrant"], *, estimate: bool, watch: bool, details: bool, as_json: bool) -> None:
-    from arcadebench.cli.printing import print_estimates, print_runs
-    from arcadebench.runner.estimate import estimate_runs, total_likely, total_range
+    from arcadebench.cli.printing import print_runs
 
     if estimate:
-        estimates = estimate_runs(entrants)
-        if as_json:
-            print_json(
-                {"estimates": estimates, "cost_usd": total_range(estimates), "likely_usd": total_likely(estimates)}
-            )
-        else:
-            print_estimates(estimates)
-        return
+        from arcadebench.cli.reports import report_estimates
 
+        report_estimates(entrants, as_json=as_json)
+        return
     outcome = _play(entrants, watch=watch)
     if as_json:
         documents = [
@@ -123,6 +123,37 @@ def _benchmark(entrants: Sequence["Entrant"], *, estimate: bool, watch: bool, de
         raise typer.Exit(outcome.stop.exit_status)
 
 
+def _play_curve(
+    points: list["Point"], entrants: dict[Any, "Entrant"], options: RunOptions, *, watch: bool, **shown: bool
+) -> None:
+    """One checkpoint after another, so that only one is in memory. One that fails does not stop the rest."""
+    from arcadebench.cli.reports import report_curve, report_estimates
+
+    first = next(iter(entrants.values()))
+    if options.estimating:
+        return report_estimates(list(entrants.values()), as_json=shown["as_json"], alike=True)
+    with ExitStack() as stack:
+        stack.callback(report_curve, points, first, options, **shown)  # also after Ctrl-C
+        if watch:
+            remark(_watch_at([first.folder.parent], stack))
+        for point in (point for point in points if point.player in entrants):
+            try:
+                outcome = _play([entrants[point.player]], watch=False)
+                point.run = outcome.runs[0].path
+                if outcome.stop:
+                    raise outcome.stop
+                point.summary = outcome.runs[0].summary
+            except ArcadeError as error:
+                point.stopped = str(error)
+    raise typer.Exit(1 if any(point.stopped for point in points) else 0)
+
+
+def _watch_at(folders: Sequence[Path], stack: ExitStack) -> str:
+    from arcadebench.server.watching import watch_page
+
+    return f"Watch at {stack.enter_context(watch_page(folders))}"
+
+
 def _play(entrants: Sequence["Entrant"], *, watch: bool) -> "RunReport":
     import asyncio
 
@@ -131,13 +162,8 @@ def _play(entrants: Sequence["Entrant"], *, watch: bool) -> "RunReport":
 
     try:
         with watching() as watcher, ExitStack() as stack:
-
-            def serve_page(folders: Sequence[Path]) -> None:
-                from arcadebench.server.watching import watch_page
-
-                watcher.tell(f"Watch at {stack.enter_context(watch_page(folders))}")
-
-            return asyncio.run(play_runs(entrants, watcher, serve_page if watch else None))
+            opened = (lambda folders: watcher.tell(_watch_at(folders, stack))) if watch else None
+            return asyncio.run(play_runs(entrants, watcher, opened))
     except KeyboardInterrupt:
         remark(f"Interrupted. {_what_is_kept(entrants, passes=True)}")
         raise typer.Exit(130) from None

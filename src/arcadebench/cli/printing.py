@@ -1,9 +1,8 @@
-"""Leaderboards, runs and estimates as text."""
+"""Leaderboards and runs as text."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 from arcadebench.contract.records import Spend
 from arcadebench.contract.tables import Column, Table, telling
@@ -11,7 +10,6 @@ from arcadebench.leaderboard.compare import Comparison, distinct_names, standing
 from arcadebench.leaderboard.formats import leaderboard_table
 from arcadebench.leaderboard.modes import modes_table
 from arcadebench.leaderboard.ranking import REPORTED, Row, row_of, settings_marks, split_leaderboards
-from arcadebench.runner.estimate import Estimate, total_likely, total_range
 from arcadebench.store.run import Run
 from arcadebench.util.terminal import print_table, say, say_wrapped
 from arcadebench.util.text import count, dollars, excerpt
@@ -144,35 +142,6 @@ def _state(run: Run, games: int) -> str:
         else unranked and f"unranked: {unranked}"
     )
     return "; ".join(filter(None, [state, *marks, f"{run.aborted} aborted" if run.aborted else None]))
-
-
-def print_estimates(estimates: Sequence[Estimate]) -> None:
-    def span(pair: tuple[float, float] | None, text: Any = "{:,}".format) -> str:
-        return f"{text(pair[0])} to {text(pair[1])}" if pair else "n/a"
-
-    rows = [
-        [
-            each.name,
-            str(each.games),
-            span(each.calls),
-            f"{each.input_tokens:,}",
-            span(each.output_tokens),
-            span(each.cost_usd, dollars),
-            dollars(each.likely_usd),
-        ]
-        for each in estimates
-    ]
-    print_table(["Player", "Games left", "Calls", "Tokens in a call", "Tokens out", "Cost", "Likely"], rows)
-    likely = dollars(total_likely(estimates))
-    say(f"\nIn all: {span(total_range(estimates), dollars)}, and likely {likely}. Nothing was spent.")
-    say_wrapped("The most is for the longest games, with every reply at the token limit. --max-tokens lowers that.")
-    for each in filter(lambda each: each.games and each.likely_usd is not None, estimates):
-        own = count(each.earlier_games, "earlier game") + " of its own"
-        replies = f"replies of {count(each.likely_output_tokens, 'token')}, " if each.likely_output_tokens else ""
-        basis = f"as in {own}" if each.earlier_games else "which is a guess, whatever its effort"
-        say_wrapped(f"The likely cost of {each.name} is for {replies or 'games '}{basis}.")
-    if total_range(estimates) is None:
-        say("Where the cost is n/a, no price is known: give one with --prices.")
 
 
 def print_game_table(table: Table | None, *, wide: bool = False) -> None:

@@ -1,10 +1,14 @@
-"""What a run may cost, before anything is spent."""
+"""What a run may cost, in dollars or for a local model in hours, before anything is spent."""
 
-from collections.abc import Sequence
+import asyncio
+import dataclasses
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
@@ -14,15 +18,20 @@ from arcadebench.players.forms import DEFAULT_MAX_TOKENS
 from arcadebench.runner.budget import MOST_TOKENS_FACTOR
 from arcadebench.runner.entrants import Entrant, labels
 from arcadebench.runner.folders import runs_in, stored_runs
-from arcadebench.store.manifest import default_folder
+from arcadebench.runner.progress import Status, Watcher
+from arcadebench.runner.scheduler import play_runs
+from arcadebench.store.manifest import Manifest, default_folder
 from arcadebench.store.medians import PUBLIC
+from arcadebench.util.clock import now
+from arcadebench.util.text import count
 
 _ADAPTED_OUTPUT_TOKENS = 2000  # a chat model may think before it chooses
 _MOST_CALLS_OUTSIDE_GAMES = {"choose": 110, "reply": 20}  # the warm-up, and the checks of which model is playing
 _LEAST_CACHED_TOKENS = 1024
+TIMED_S, _LEAST_TIMED_CALLS = 10.0, 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class Estimate:
     """Each pair runs from the least to the most."""
 
@@ -35,10 +44,19 @@ class Estimate:
     likely_usd: float | None
     likely_output_tokens: int | None = None  # in each call, as the likely cost assumes
     earlier_games: int = 0  # of the same model in the same mode, from which the likely cost comes
+    hours: tuple[float, float] | None = None  # for a local model that has no price
+    hours_from: str | None = None  # the measurement that they rest on
 
 
-def estimate_runs(entrants: Sequence[Entrant]) -> list[Estimate]:
-    return [_estimate(each, label) for each, label in zip(entrants, labels(entrants), strict=True) if each.player]
+def estimate_runs(entrants: Sequence[Entrant], tell: Callable[[str], None], *, alike: bool = False) -> list[Estimate]:
+    """Of players that are `alike`, as one job's checkpoints are, only the first is timed."""
+    players = [(each, label) for each, label in zip(entrants, labels(entrants), strict=True) if each.player]
+    estimates, pace = [_estimate(*each) for each in players], None
+    for (entrant, _), estimate in zip(players, estimates, strict=True):
+        if estimate.likely_usd is None and (pace := (alike and pace) or _pace(entrant, tell)):
+            estimate.hours = (estimate.calls[0] * pace[0] / 3600, estimate.calls[1] * pace[0] / 3600)
+            estimate.hours_from = pace[1]
+    return estimates
 
 
 def total_range(estimates: Sequence[Estimate]) -> tuple[float, float] | None:
@@ -52,18 +70,49 @@ def total_likely(estimates: Sequence[Estimate]) -> float | None:
     return None if None in costs else sum(filter(None, costs))
 
 
-def _earlier_games(entrant: Entrant) -> list[Spend]:
-    """What this model's games have cost, in this run and in those beside it or in runs/, on any suite."""
+class _Stopwatch(Watcher):
+    """Times the calls of a run from when its games start, and raises `TimeoutError` once it has seen enough."""
+
+    every_s = 0
+    start: tuple[float, int] | None = None
+    seconds, calls = 0.0, 0
+
+    def show(self, statuses: Sequence[Status]) -> None:
+        self.start = self.start or (now(), statuses[0].spend.calls)
+        self.seconds, self.calls = now() - self.start[0], statuses[0].spend.calls - self.start[1]
+        if self.seconds >= TIMED_S and self.calls >= _LEAST_TIMED_CALLS:
+            raise TimeoutError
+
+
+def _pace(entrant: Entrant, tell: Callable[[str], None]) -> tuple[float, str] | None:
+    """A local model's seconds for a call, and how they were measured."""
+    if not entrant.player or entrant.player.traits.route != "local" or entrant.player.traits.paid:
+        return None
+    if entrant.player.traits.batches:  # we load it, so asking it is free. A function or a server may call a paid model
+        tell(f"Timing {entrant.identity.label}.")
+        watch = _Stopwatch()
+        with TemporaryDirectory() as scratch, suppress(TimeoutError):
+            options = dataclasses.replace(entrant.options, out=Path(scratch, "run"))
+            if stop := asyncio.run(play_runs([dataclasses.replace(entrant, options=options)], watch)).stop:
+                raise stop
+        seconds, calls, source = watch.seconds, watch.calls, "timed just now"
+    else:
+        runs = [run for run in _earlier_runs(entrant) if run.finished and all(each.ended for each in run.sittings)]
+        spans = (each.ended - each.started for run in runs for each in run.sittings if each.ended)
+        seconds, calls = sum(span.total_seconds() for span in spans), sum(run.spend.calls for run in runs)
+        source = "in its earlier runs"
+    return (seconds / calls, f"{count(calls, 'request')} {source}") if calls else None
+
+
+def _earlier_runs(entrant: Entrant) -> list[Manifest]:
+    """Of this model in this mode: this run and those beside it or in runs/, on any suite."""
 
     def model(identity: Identity) -> Identity:
         return replace(identity, name=None, suite=PUBLIC, rules_version=1, prompt_version=1)
 
     folders = entrant.folder.parent, Path("runs"), default_folder(entrant.identity).parent
-    games: dict[object, Spend] = {}
-    for _, manifest in (run for folder in set(folders) for run in runs_in(folder)):
-        if model(manifest.identity) == model(entrant.identity):
-            games |= {(manifest.run_id, place): game.spend.filled_in() for place, game in manifest.finished.items()}
-    return [game for game in games.values() if game.usd is not None]
+    runs = {run.run_id: run for folder in set(folders) for _, run in runs_in(folder)}
+    return [run for run in runs.values() if model(run.identity) == model(entrant.identity)]
 
 
 def _estimate(entrant: Entrant, label: str) -> Estimate:
@@ -93,7 +142,8 @@ def _estimate(entrant: Entrant, label: str) -> Estimate:
         player.traits.pricing.most(given * MOST_TOKENS_FACTOR + identity.history * most, most),
     )
 
-    earlier = _earlier_games(entrant)
+    spends = (game.spend.filled_in() for run in _earlier_runs(entrant) for game in run.finished.values())
+    earlier = [game for game in spends if game.usd is not None]
     likely_tokens = round(geometric_mean((least, usual)))  # both ranges span a large factor
     likely_usd = (price(likely_tokens) or 0) * geometric_mean((least_calls, longest_calls))
     if earlier:
