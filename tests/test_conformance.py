@@ -57,6 +57,8 @@ def test_the_toy_gets_the_whole_harness(guess, cli):
 
 def test_nothing_outside_the_games_branches_on_a_games_name():
     naming = re.compile(r"""(==|!=|\bin) [(\[{]?["'](snake|micromouse)["']|arcadebench\.games\.""")
-    sources = [path for path in (ROOT / "src").rglob("*.py") if not {"games", "gym.py"} & {*path.parts}]
+    sources = [
+        path for path in (ROOT / "src").rglob("*.py") if not {"games", "gym.py"} & {*path.relative_to(ROOT).parts}
+    ]
     assert sources
     assert [path.name for path in sources if naming.search(path.read_text(encoding="utf-8"))] == []
