@@ -138,7 +138,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _rates(where: str, entry: Any) -> Rates:
     try:
         return msgspec.convert(entry, Rates)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise BadInput(
             f"{where}: {excerpt(str(error))}. Fill in the dollars per million tokens as bare numbers, or 0 if they are "
             f"free, like {_EXAMPLE}. The prices are: {', '.join(Rates.__struct_fields__)}."
