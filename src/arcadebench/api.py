@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from arcadebench.contract.game import find_game
 from arcadebench.errors import BadInput
@@ -21,18 +21,20 @@ from arcadebench.store.medians import Scorers
 from arcadebench.store.run import Run
 
 AnyPath = str | os.PathLike[str]
+AnyPlayer = str | Function | tuple[Any, Any]
 
 
-async def arun(game: str, player: str | Function, *, quiet: bool = False, **options: Any) -> Run:
+async def arun(game: str, player: AnyPlayer, *, quiet: bool = False, **options: Any) -> Run:
     """`run`, to await where an event loop is already running, as in a notebook."""
-    (played,) = await _play(entrants_of(find_game(game), [player], RunOptions.named(options)), quiet)
+    (played,) = await _play(entrants_of(find_game(game), [cast(Function, player)], RunOptions.named(options)), quiet)
     return played
 
 
-def run(game: str, player: str | Function, *, quiet: bool = False, **options: Any) -> Run:
+def run(game: str, player: AnyPlayer, *, quiet: bool = False, **options: Any) -> Run:
     """Play what is missing of a run, and return it. Options are those of `arcadebench run`, such as `max_cost=5`.
 
-    `player` is written as on the command line, or is a function. Raises `ArcadeError` if games are left unplayed.
+    `player` is written as on the command line, or is a function, or the pair of a transformers model and its
+    tokenizer. Raises `ArcadeError` if games are left unplayed.
     """
     _refuse_running_loop("arun")
     return asyncio.run(arun(game, player, quiet=quiet, **options))

@@ -10,12 +10,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import transformers
 
 import arcadebench
+from arcadebench.contract.adapter import as_prompt
 from arcadebench.games.snake.engine import State
 from arcadebench.games.snake.question import build_question
 from arcadebench.options import RunOptions
+from arcadebench.players.hf.template import joined
 from arcadebench.players.registry import make_player
+from arcadebench.store.open_games import open_journals, read_game
 from tests.hf import tiny
 from tests.mocks import ROOT, process
 
@@ -69,6 +73,29 @@ def test_a_causal_model_drives_micro_mouse_with_its_options(cli, here):
     assert first["text"] == tiny.Plain("model").reply(recording["system"], first["prompt"], 2) != ""
 
 
+def test_the_model_gets_snakes_history_and_show_prints_what_it_is_fed(succeed, here):
+    tiny.save(here / "model", CAUSAL, tiny.TEMPLATE.replace("in messages", "in messages if message.role != 'system'"))
+    printed = succeed("run", "snake", "hf:model", "--games", 1, "--clock", "paused", "--history", 2, "--json")
+    assert "log-probabilities v2" in printed.err and "system text is joined" in printed.err
+    (path,) = Path(printed.json["run"]).glob("*.json.gz")
+    third, plain = list(read_game(path).replay.as_sent())[2], tiny.Plain("model")
+    assert len(third.request.history) == 2
+    expected = plain.probabilities_after(joined(as_prompt(third.request).messages()), third.request.options)
+    assert list(third.answer.probabilities.values()) == pytest.approx(expected, abs=1e-4)
+    shown = succeed("show", path).out
+    assert f"<s>user\n{third.request.instructions}\n\nState:" in shown and shown.count("<s>assistant\n") == 3
+
+
+def test_a_vision_model_drives_from_screenshots(cli, here):
+    plain = tiny.Plain(tiny.save(here / "model", "LlavaForConditionalGeneration"))
+    printed = cli("run", "micromouse", "hf:model", "--view", "pixels", "--games", 1, "--max-tokens", 3, "--out", "run")
+    assert "cutting the replies off" in printed.err
+    (path,) = open_journals(here / "run")
+    first, processor = next(iter(read_game(path).replay.as_sent())), transformers.AutoProcessor.from_pretrained("model")
+    asked = first.request.system, first.request.prompt, first.request.base64_images()[0]
+    assert first.answer.text == plain.reply_to_picture(processor, *asked, 3) != ""
+
+
 def test_a_run_goes_by_the_weights_and_not_by_the_path(succeed, here):
     def folder(target, *more):
         return succeed("run", "snake", f"hf:{target}", "--games", 1, "--clock", "paused", "--json", *more).json["run"]
@@ -105,6 +132,15 @@ def with_its_own_code(folder):
     (folder / "own.py").write_text("open('ran', 'w')")
 
 
+def with_an_adapter(folder, **changes):
+    tiny.with_lora(tiny.save(folder.with_name("base"), CAUSAL)).save_pretrained(folder)
+    tiny.change_config(folder, "adapter_config.json", **changes)
+
+
+def with_old_weights(folder):
+    tiny.Plain(tiny.save(folder, CAUSAL)).model.save_pretrained(folder, max_shard_size="20KB")
+
+
 def cut_short(folder):
     os.truncate(tiny.save(folder, CLASSIFIER) / "model.safetensors", 5000)
 
@@ -115,8 +151,9 @@ def cut_short(folder):
         (lambda folder: without(tiny.save(folder, CLASSIFIER), "*.safetensors"), "snake", "holds no weights"),
         (lambda folder: tiny.save(folder / "checkpoint-9", CLASSIFIER), "snake", "Did you mean model/checkpoint-9?"),
         (lambda folder: without(tiny.save(folder, CLASSIFIER), "config.json"), "snake", "config.json: there is no"),
-        (lambda folder: without(tiny.save(folder, CLASSIFIER), "token*"), "snake", "tokenizer"),
-        (lambda folder: (tiny.save(folder, CAUSAL) / "adapter_config.json").touch(), "snake", "holds an adapter"),
+        (lambda folder: without(tiny.save(folder, CLASSIFIER), "token*"), "snake", "has no tokenizer"),
+        (lambda folder: with_an_adapter(folder, base_model_name_or_path="./gone"), "snake", "./gone: there is no such"),
+        (with_old_weights, "snake", "model.safetensors and model-00001-of-"),
         (lambda folder: folder.touch(), "snake", "is a file"),
         (lambda folder: tiny.save(folder, "BertModel"), "snake", "is a BertModel. It has no head"),
         (lambda folder: tiny.save(folder, CLASSIFIER, num_labels=3), "snake", "with 3 outputs"),
@@ -128,7 +165,7 @@ def cut_short(folder):
         (lambda folder: tiny.save(folder, CAUSAL, None), "micromouse", "no chat template"),
         (lambda folder: tiny.save(folder, "T5ForConditionalGeneration"), "micromouse", "only scores options"),
         (lambda folder: tiny.save(folder, CLASSIFIER), "micromouse", "is a classifier"),
-        (lambda folder: tiny.save(folder, CAUSAL), "micromouse --view pixels", "use chat:"),
+        (lambda folder: tiny.save(folder, CAUSAL), "micromouse --view pixels", "no processor for pictures"),
         (lambda folder: tiny.save(folder, CAUSAL), "snake --temperature 1", "--temperature does not apply"),
         (lambda folder: tiny.save(folder, CAUSAL), "micromouse --effort low", "--effort does not apply"),
     ],

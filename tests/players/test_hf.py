@@ -2,8 +2,9 @@
 
 import json
 import sys
+import threading
 
-from arcadebench.players.hf.host import Batcher
+from arcadebench.players.hf.batching import Batcher
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(cli, monkeypatch):
@@ -13,12 +14,11 @@ def test_without_the_extra_the_error_says_how_to_install_it(cli, monkeypatch):
 
 
 class Echo:
-    batch_size = 3
-
     def __init__(self):
         self.batches = []
 
-    def answer(self, jobs):
+    def answer_some(self, jobs):
+        jobs = jobs[:3]
         self.batches.append([job.prompt for job in jobs])
         return [{"text": 1 / len(job.prompt)} for job in jobs]
 
@@ -43,3 +43,17 @@ def test_a_model_that_fails_stops_the_run_and_is_charged_no_step():
     made, _, sent = batcher("")
     made.answer_next()
     assert sent[b"0"].startswith(b"fatal ZeroDivisionError")
+
+
+def test_the_games_of_a_batch_are_waited_for_so_that_they_stay_in_one(monkeypatch):
+    monkeypatch.setattr("arcadebench.players.hf.batching._QUICK_S", -600)
+    made, method, _ = batcher("a", "b")
+
+    def ask_again(number, _):
+        threading.Timer(0.03 * int(number), made.take, [[(number + b"0", b'{"prompt": "again"}')]]).start()
+
+    made._send = ask_again
+    made.answer_next()
+    monkeypatch.undo()
+    made.answer_next()
+    assert method.batches == [["a", "b"], ["again", "again"]]

@@ -128,6 +128,8 @@ def show(
     from arcadebench.exports.pictures import chosen_steps, write_frames, write_gif
     from arcadebench.store.open_games import open_journals, read_game
     from arcadebench.store.recordings import recording_paths
+    from arcadebench.store.sample import FED
+    from arcadebench.util.files import MB, read_bounded
 
     is_cut = step is not None or last is not None
     if is_cut and as_json:
@@ -155,6 +157,8 @@ def show(
         say(f"{verified.game.title}, played by {excerpt(verified.played.origin.identity.label)}")
         if note := history_note(verified.played.origin.identity):
             say(note)
+        if not is_cut and (fed := recording.with_name(FED)).is_file():
+            say(f"\nOne request, exactly as the model is fed it:\n{read_bounded(fed, MB).decode(errors='replace')}")
         for block in verified.replay.show_steps(steps) if is_cut else verified.replay.show():
             say(f"\n{block}")
 

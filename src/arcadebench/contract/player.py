@@ -252,8 +252,9 @@ class Player:
     async def close(self) -> None:
         """Release every connection and process. Also called when `open` failed."""
 
-    async def check(self, requests: Iterable[Request]) -> None:
-        """Raise `BadInput` if it can tell, without asking its model, that it cannot take one of these."""
+    async def check(self, requests: Iterable[Request]) -> str | None:
+        """Raise `BadInput` if it can tell that it cannot take one of these. Gives the first as its model is fed it."""
+        return None
 
     async def keep_ready(self, games: int) -> None:
         """This many timed games are about to play at once."""

@@ -32,6 +32,8 @@ _BARE_ADDRESS = re.compile(r"(localhost|[\d.]{7,}|\[[\da-f:]+\])(:\d+)?(/.*)?|[\
 
 def make_player(spec: object, options: RunOptions, call: Call) -> Player:
     """Refuses, before anything runs, a player that lacks its key, or cannot take an option or make this call."""
+    if isinstance(spec, tuple) or hasattr(spec, "save_pretrained"):
+        return _made("hf.memory:MemoryPlayer", Named("hf", "", options, call), spec)
     if not isinstance(spec, str):
         return _made("python.player:FunctionPlayer", Named("python", "", options, call), spec)
     if len(spec := spec.strip()) > MAX_SPEC_CHARS:

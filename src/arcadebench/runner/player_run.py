@@ -115,7 +115,8 @@ class PlayerRun:
             self.tell(f"This model ignores {' and '.join(manifest.ignored)}, and its row will say so.")
         self._sitting = Sitting(self.entrant, self.folder, self.meter, self.tell)
         self._referee = self.entrant.game.referee(self._sitting)
-        await player.check(self._sample_requests())
+        if fed := await player.check(self._sample_requests()):
+            self.folder.keep_fed(fed)
 
     def _sample_requests(self) -> Iterator[Request]:
         return (longest(each, self.entrant.identity) for each in self._referee.sample_requests(self.entrant.boards))

@@ -15,6 +15,7 @@ from arcadebench.store.recordings import MAX_RECORDING_BYTES, recording_paths
 from arcadebench.util.files import decode, read_bounded, write_whole
 
 SAMPLE = "sample.gz"
+FED = "fed.txt"  # one request as it came out of a chat template
 _MOST_GAMES = 8
 Q = TypeVar("Q", bound=Request)
 T = TypeVar("T")

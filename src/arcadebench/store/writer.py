@@ -39,7 +39,7 @@ from arcadebench.store.manifest import (
     slot_fields,
 )
 from arcadebench.store.recordings import Played, check_recording, game_of, played_game, recording_name, sha256
-from arcadebench.store.sample import SAMPLE, Sample, write_sample
+from arcadebench.store.sample import FED, SAMPLE, Sample, write_sample
 from arcadebench.util.files import PARTIAL_SUFFIX, pretty_json, write_whole
 
 T = TypeVar("T")
@@ -116,7 +116,7 @@ class RunFolder:
     def _undo_start(self) -> None:
         """A start that brought no answer leaves no run behind, and sets none aside."""
         with suppress(OSError):
-            for name in (MANIFEST, SAMPLE, LOCK):
+            for name in (MANIFEST, SAMPLE, FED, LOCK):
                 (self.path / name).unlink(missing_ok=True)
             if self._is_made_here or self.moved_aside:
                 self.path.rmdir()
@@ -127,6 +127,10 @@ class RunFolder:
         """Of requests that were no part of a game, and have no journal."""
         if spend.calls:
             self._note_attempt("warm-up", None, spend)
+
+    def keep_fed(self, text: str) -> None:
+        with self._disk_errors():
+            write_whole(self.path / FED, text.encode())
 
     def keep_sample(self, sample: Sample | None) -> None:
         with self._disk_errors():

@@ -46,33 +46,39 @@ class Child:
             self._listening.cancel()
 
     async def call(self, number: int, body: object) -> bytes:
-        assert self._process and self._process.stdin and self._listening
-        if self._listening.done():
+        if self._listening and self._listening.done():
             raise Fatal(self._gone)
         answered: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
         self._waiting[number] = answered
-        self._process.stdin.write(b"%d %s\n" % (number, msgspec.json.encode(body, enc_hook=float)))
+        self.send(number, msgspec.json.encode(body, enc_hook=float))
         try:
             return await answered
         except asyncio.CancelledError:
-            self._process.stdin.write(b"%d\n" % number)
+            self.send(number, b"")
             raise
         finally:
             del self._waiting[number]
 
+    def send(self, number: int, body: bytes) -> None:
+        assert self._process and self._process.stdin
+        self._process.stdin.write(b"%d %s\n" % (number, body))
+
+    def hear(self, line: bytes) -> None:
+        number, status, content = line.split(b" ", 2)
+        self._returned(int(number))
+        answered = self._waiting.get(int(number))
+        if answered is None or answered.done():
+            return
+        if status == b"ok":
+            answered.set_result(content)
+        elif status == b"fatal":
+            answered.set_exception(Fatal(excerpt(content.decode(), 600)))
+        else:
+            answered.set_exception(Transient(f"{self._who} raised {excerpt(content.decode())}"))
+
     async def _listen(self, lines: asyncio.StreamReader) -> None:
         while (line := await lines.readline()).endswith(b"\n"):
-            number, status, content = line.split(b" ", 2)
-            self._returned(int(number))
-            answered = self._waiting.get(int(number))
-            if answered is None or answered.done():
-                continue
-            if status == b"ok":
-                answered.set_result(content)
-            elif status == b"fatal":
-                answered.set_exception(Fatal(excerpt(content.decode(), 600)))
-            else:
-                answered.set_exception(Transient(f"{self._who} raised {excerpt(content.decode())}"))
+            self.hear(line)
         for answered in self._waiting.values():
             if not answered.done():
                 answered.set_exception(Fatal(self._gone))

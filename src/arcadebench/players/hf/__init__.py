@@ -1,1 +1,1 @@
-"""Hugging Face checkpoints as players. Only `loading.py` and `methods.py` import torch, in the player's own process."""
+"""Hugging Face checkpoints as players. One on disk is loaded in a process of its own, which alone imports torch."""

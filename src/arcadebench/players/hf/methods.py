@@ -1,254 +1,155 @@
-"""How each kind of model scores options or writes replies. No answer depends on what shares its batch."""
+"""What all methods share, and the two that need no cache. No answer depends on what shares its batch."""
 
-import copy
-import inspect
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from itertools import starmap
 from typing import Any
 
+import psutil
 import torch
-from jinja2 import TemplateError
-from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
-from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from arcadebench.contract.player import Exchanged, Prompt
 from arcadebench.errors import BadInput
-from arcadebench.players.hf.host import Job
+from arcadebench.players.hf.batching import Job
+from arcadebench.players.hf.template import FIXED_DATE, Template, joined, rendered
+from arcadebench.util.text import count
 
 Tokens = list[int]
+Answers = list[dict[str, Any]]
 
 
-def _shared_length(rows: Sequence[Tokens]) -> int:
-    first, last = min(rows), max(rows)  # what these two share, all do
-    return next((place for place, token in enumerate(first) if token != last[place]), len(first))
+class Method:
+    may_think = False
+    max_tokens = 0  # that it writes
 
+    def __init__(self, model: Any, tokenizer: Any, template: Template, processor: Callable[[], Any] | None) -> None:
+        self.model, self.tokenizer, self.template = model, tokenizer, template
+        self.processor: Any = processor and cache(processor)
+        self.config = model.config.get_text_config()
+        self._positions = getattr(self.config, "max_position_embeddings", None) or -1  # T5 has none
+        self._vocabulary = len(model.get_input_embeddings().weight)
+        self.most = 256  # requests in a batch
 
-class _Method:
-    batch_size = 8
-
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        self.model, self.tokenizer = model.requires_grad_(False), tokenizer
-        self._positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or -1  # T5 has none
-
-    def check(self, job: Job) -> None:
-        self.encode(job)
-
-    def encode(self, job: Job) -> Any:
+    def encode(self, job: Job) -> list[Tokens]:
+        """The rows that the model reads for this request."""
         raise NotImplementedError
 
-    def must_fit(self, tokens: int, what: str = "A request takes", advice: str = "") -> None:
-        if 0 < self._positions < tokens:
-            raise BadInput(f"{what} {tokens:,} tokens, and the model has only {self._positions:,} positions.{advice}")
+    def answer(self, jobs: Sequence[Job]) -> Answers:
+        raise NotImplementedError
 
-    def options_must_fit(self, rows: list[Tokens]) -> list[Tokens]:
-        self.must_fit(max(map(len, rows)))
+    def check(self, job: Job) -> dict[str, Any]:
+        """Also sizes the batch on a CPU, where the system would end a process that ran out of memory."""
+        tokens = sum(map(len, self.encode(job))) + self.max_tokens
+        if self.model.device.type == "cpu":  # each layer's keys and values, and a copy of them
+            each = 4 * tokens * self.config.num_hidden_layers * self.config.hidden_size * self.model.dtype.itemsize
+            self.most = max(1, min(self.most, psutil.virtual_memory().available // each))
+        text, is_joined = self.request_text(job) if job.prompt else ("\n".join(job.options), False)
+        return {"fed": text, "joined": is_joined}
+
+    def answer_some(self, jobs: Sequence[Job]) -> Answers:
+        while jobs := jobs[: self.most]:
+            try:
+                with torch.no_grad():
+                    return self.answer(jobs)
+            except torch.OutOfMemoryError:
+                self.most = len(jobs) * 2 // 3
+        raise BadInput("The device runs out of memory on a single request. Free some, or use a smaller model.")
+
+    def hardware(self) -> str:
+        device, precision = self.model.device, str(self.model.dtype).removeprefix("torch.")
+        if device.type == "cpu":
+            name = torch.cpu.get_capabilities().get("cpu_name", "CPU")
+            return f"{name} CPU, {count(torch.get_num_threads(), 'thread')}, {precision}"
+        return f"{torch.cuda.get_device_name(device) if device.type == 'cuda' else device.type} GPU, {precision}"
+
+    def must_fit(self, job: Job, rows: list[Tokens], written: int = 0) -> list[Tokens]:
+        """`written` is how many tokens the model may add."""
+        if 0 < self._positions < (tokens := (read := max(map(len, rows))) + written):
+            what = f"takes {read:,}" if read > self._positions else f"and its reply may take {tokens:,}"
+            lower = " or ".join(["--max-tokens"] * (read < self._positions) + ["--history"] * bool(job.history))
+            advice = f" Lower {lower}." if lower else ""
+            raise BadInput(f"A request {what} tokens, and the model has only {self._positions:,} positions.{advice}")
+        if max(max(row, default=0) for row in rows) >= self._vocabulary:  # spare tokens do no harm until one is used
+            raise BadInput(
+                f"Its tokenizer has {len(self.tokenizer):,} tokens, and its embeddings only {self._vocabulary:,} rows. "
+                "Save the model after resize_token_embeddings, or with the tokenizer that it was trained with."
+            )
         if len(rows) > 1 and all(row == rows[0] for row in rows):
             raise BadInput("Its tokenizer cannot tell the options apart. Was the tokenizer saved with the model?")
         return rows
 
-    def padded(self, rows: Sequence[Tokens], filler: int = 0) -> torch.Tensor:
-        width = max(map(len, rows))
-        return torch.tensor([row + [filler] * (width - len(row)) for row in rows], device=self.model.device)
+    def padded(self, rows: Sequence[Tokens], filler: int = 0, side: str = "right") -> torch.Tensor:
+        padded = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, rows)), True, filler, side)
+        return padded.to(self.model.device, torch.long)
 
-    def masked(self, rows: Sequence[Tokens], filler: int) -> dict[str, torch.Tensor]:
-        return {"input_ids": self.padded(rows, filler), "attention_mask": self.padded([[1] * len(row) for row in rows])}
+    def masked(self, rows: Sequence[Tokens], filler: int = 0, side: str = "right") -> dict[str, torch.Tensor]:
+        mask = self.padded([[1] * len(row) for row in rows], 0, side)
+        return {"input_ids": self.padded(rows, filler, side), "attention_mask": mask}
 
-    def request_text(self, job: Job, *, may_think: bool = False) -> str:
-        """Through the chat template, if there is one. One that takes no system message gets it with the user's."""
-        system, *turns = Prompt(job.system, job.prompt, history=tuple(starmap(Exchanged, job.history))).messages()
-        joined = [turns[0] | {"content": f"{job.system}\n\n{turns[0]['content']}"}, *turns[1:]]
-        if not self.tokenizer.chat_template:
-            return "".join(message["content"] + "\n" for message in joined)
-        options = {"tokenize": False, "add_generation_prompt": True} | ({} if may_think else {"enable_thinking": False})
-        try:
-            text: str = self.tokenizer.apply_chat_template([system, *turns], **options)
-        except TemplateError:
-            text = ""
-        if job.system.strip() not in text:
-            text = self.tokenizer.apply_chat_template(joined, **options)
-        return text
+    def request_text(self, job: Job) -> tuple[str, bool]:
+        """Through the chat template, if there is one, and whether the system text was joined to the user's."""
+        messages = Prompt(job.system, job.prompt, history=tuple(starmap(Exchanged, job.history))).messages()
+        if not self.template.text:
+            return "".join(message["content"] + "\n" for message in joined(messages)), True
+        text = FIXED_DATE + ((job.images and self.processor().chat_template) or self.template.text)
+        options = {} if self.may_think else {"enable_thinking": False}
+        apply = self.tokenizer.apply_chat_template
+        render = partial(apply, chat_template=text, tokenize=False, add_generation_prompt=True, **options)
+        return rendered(render, messages, bool(self.processor), len(job.images))
 
-    def request_tokens(self, text: str) -> Tokens:
+    def tokens(self, text: str) -> Tokens:
         """A chat template writes its own special tokens."""
-        tokens: Tokens = self.tokenizer(text, add_special_tokens=not self.tokenizer.chat_template)["input_ids"]
+        tokens: Tokens = self.tokenizer(text, add_special_tokens=not self.template.text)["input_ids"]
         return tokens
 
 
-def _choices(scores: torch.Tensor, jobs: Sequence[Job], tokens: Sequence[int]) -> list[dict[str, Any]]:
+def choices(scores: torch.Tensor, jobs: Sequence[Job], tokens: Iterable[int]) -> Answers:
     """`scores` has one for each option of each job in turn."""
     shares = [part.softmax(0) for part in scores.cpu().double().split([len(job.options) for job in jobs])]
     if any(part.isnan().any() for part in shares):
-        raise BadInput(
-            "The model gives an option a score that is no number. Its weights may have diverged in training."
-        )
+        raise BadInput("The model gives an option a score that is no number. It may have diverged in training.")
     return [
         {"probabilities": part.tolist(), "usage": {"input_tokens": read, "output_tokens": 0}}
         for part, read in zip(shares, tokens, strict=True)
     ]
 
 
-def _log_probability(logits: torch.Tensor, tokens: Tokens) -> torch.Tensor:
+def log_probability(logits: torch.Tensor, tokens: Tokens) -> torch.Tensor:
     return logits[: len(tokens)].float().log_softmax(-1)[range(len(tokens)), tokens].sum()
 
 
-class Classifier(_Method):
+class Classifier(Method):
     """Scores each option's text alone."""
 
-    auto_class: Any = AutoModelForSequenceClassification
-    batch_size = 16
-
     def encode(self, job: Job) -> list[Tokens]:
-        return self.options_must_fit(self.tokenizer(job.options)["input_ids"])
+        return self.must_fit(job, self.tokenizer(job.options)["input_ids"])
 
-    def answer(self, jobs: Sequence[Job]) -> list[dict[str, Any]]:
+    def answer(self, jobs: Sequence[Job]) -> Answers:
         encoded = list(map(self.encode, jobs))
-        rows = [row for options in encoded for row in options]
-        filler = self.model.config.get_text_config().pad_token_id
+        rows, filler = [row for options in encoded for row in options], self.config.pad_token_id
         # A decoder finds the end of a text by the padding token, so one without it takes a text at a time.
         batches = [[row] for row in rows] if filler is None else [rows]
         scores = torch.cat([self.model(**self.masked(batch, filler or 0)).logits[:, 0] for batch in batches])
-        return _choices(scores, jobs, [sum(map(len, options)) for options in encoded])
+        return choices(scores, jobs, [sum(map(len, options)) for options in encoded])
 
 
-class Seq2SeqScorer(_Method):
+class Seq2SeqScorer(Method):
     """Encodes each request once, and decodes all its options together."""
 
-    auto_class: Any = AutoModelForSeq2SeqLM
+    def encode(self, job: Job) -> list[Tokens]:
+        options = self.must_fit(job, self.tokenizer(job.options, add_special_tokens=False)["input_ids"])
+        return self.must_fit(job, [self.tokens(self.request_text(job)[0])]) + options
 
-    def encode(self, job: Job) -> tuple[Tokens, list[Tokens]]:
-        request = self.request_tokens(self.request_text(job))
-        self.must_fit(len(request))
-        return request, self.options_must_fit(self.tokenizer(job.options, add_special_tokens=False)["input_ids"])
-
-    def answer(self, jobs: Sequence[Job]) -> list[dict[str, Any]]:
-        requests, options = zip(*map(self.encode, jobs), strict=True)
-        owners = [number for number, rows in enumerate(options) for _ in rows]
-        replies = [row for rows in options for row in rows]
-        inputs = self.masked(requests, self.tokenizer.pad_token_id or 0)
-        encoded = self.model.get_encoder()(**inputs)
+    def answer(self, jobs: Sequence[Job]) -> Answers:
+        encoded = list(map(self.encode, jobs))
+        owners = [number for number, rows in enumerate(encoded) for _ in rows[1:]]
+        replies = [row for rows in encoded for row in rows[1:]]
+        inputs = self.masked([rows[0] for rows in encoded], self.tokenizer.pad_token_id or 0)
+        read = self.model.get_encoder()(**inputs)
         logits = self.model(
-            encoder_outputs=type(encoded)(last_hidden_state=encoded.last_hidden_state[owners]),
+            encoder_outputs=type(read)(last_hidden_state=read.last_hidden_state[owners]),
             attention_mask=inputs["attention_mask"][owners],
             labels=self.padded(replies),
             use_cache=False,
         ).logits
-        return _choices(torch.stack(list(map(_log_probability, logits, replies))), jobs, list(map(len, requests)))
-
-
-class _Causal(_Method):
-    """Computes the system text once, and keeps what attention needs of it."""
-
-    auto_class: Any = AutoModelForCausalLM
-    # The caches that give the same numbers as one whole pass. Some recurrent layers' do not.
-    exact_caches: tuple[Any, ...] = (DynamicLayer, DynamicSlidingWindowLayer)
-
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        super().__init__(model, tokenizer)
-        takes = inspect.signature(model.forward).parameters
-        self._no_logits = {"logits_to_keep": 1} if "logits_to_keep" in takes else {}
-        layers = getattr(self.read([[0]], None), "layers", None) if "cache" in takes else None
-        self.has_cache = bool(layers) and all(type(layer) in self.exact_caches for layer in layers or ())
-        self._computed = lru_cache(4)(self._compute)
-
-    def read(self, rows: Sequence[Tokens], cache: Any) -> Any:
-        """Gives the cache after these rows, which are equally long."""
-        return self.model(self.padded(rows), cache=cache, use_cache=True, **self._no_logits).cache
-
-    def after_system_text(self, system: str, rows: Sequence[Tokens]) -> tuple[int, Any]:
-        """How many tokens of these rows are computed already, and a cache of them for each row."""
-        start, cache = self._computed(system) if self.has_cache else ([], None)
-        if cache is None or _shared_length([start, *(row[:-2] for row in rows)]) < len(start):
-            return 0, None
-        cache = copy.deepcopy(cache)
-        cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long))
-        return len(start), cache
-
-    def _compute(self, system: str) -> tuple[Tokens, Any]:
-        rows = [self.request_tokens(self.request_text(Job(b"", system, prompt))) for prompt in "ab"]
-        start = rows[0][: _shared_length(rows)][:-2]  # the last tokens may merge with what follows
-        return start, self.read([start], None) if start else None
-
-
-class CausalScorer(_Causal):
-    """Reads each request once, and then all options in one pass.
-
-    Padding only ever follows a row, where no causal model can see it. So the requests are read together as far as the
-    shortest goes, and the rest of each goes with its options.
-    """
-
-    def encode(self, job: Job) -> list[Tokens]:
-        request = self.request_text(job)
-        return self.options_must_fit([self.request_tokens(request + option) for option in job.options])
-
-    def answer(self, jobs: Sequence[Job]) -> list[dict[str, Any]]:
-        encoded = list(map(self.encode, jobs))
-        requests = [rows[0][: _shared_length([row[:-1] for row in rows])] for rows in encoded]
-        owners = [number for number, rows in enumerate(encoded) for _ in rows]
-        rows = [row for options in encoded for row in options]
-        done, cache = self.after_system_text(jobs[0].system, requests)
-        if self.has_cache:
-            together = min(map(len, requests)) - 1
-            cache = self.read([request[done:together] for request in requests], cache)
-            cache.reorder_cache(torch.tensor(owners))
-            done = together
-        logits = self.model(self.padded([row[done:-1] for row in rows]), cache=cache).logits
-        starts = [len(requests[owner]) for owner in owners]
-        scores = [
-            _log_probability(given[start - done - 1 :], row[start:])
-            for given, row, start in zip(logits, rows, starts, strict=True)
-        ]
-        return _choices(torch.stack(scores), jobs, list(map(len, requests)))
-
-
-class Writer(_Causal):
-    """Writes replies. Without sampling options, the checkpoint's own generation config applies."""
-
-    exact_caches = (DynamicLayer,)  # padding lies after the system text, and would take up part of a sliding window
-
-    def __init__(self, model: Any, tokenizer: Any, max_tokens: int, **sampling: float) -> None:
-        super().__init__(model, tokenizer)
-        stated = model.generation_config
-        ends = stated.eos_token_id if isinstance(stated.eos_token_id, list) else [stated.eos_token_id]
-        self._ends = [token for token in (*ends, tokenizer.eos_token_id) if token is not None]
-        self._max_tokens = max_tokens
-        self._options: dict[str, Any] = {"num_beams": 1, "top_k": stated.top_k or 0}  # transformers would add 50
-        if sampling:
-            self._options |= (
-                {"do_sample": False} if sampling.get("temperature") == 0 else {"do_sample": True, **sampling}
-            )
-
-    def encode(self, job: Job) -> Tokens:
-        tokens = self.request_tokens(self.request_text(job, may_think=True))
-        self.must_fit(len(tokens))
-        self.must_fit(len(tokens) + self._max_tokens, "A request and its reply may take", " Lower --max-tokens.")
-        return tokens
-
-    def answer(self, jobs: Sequence[Job]) -> list[dict[str, Any]]:
-        rows = list(map(self.encode, jobs))
-        done, cache = self.after_system_text(jobs[0].system, rows)
-        width, filler = max(map(len, rows)), next(iter(self._ends), 0)
-        written = self.model.generate(
-            self.padded([row[:done] + [filler] * (width - len(row)) + row[done:] for row in rows]),
-            attention_mask=self.padded(
-                [[1] * done + [0] * (width - len(row)) + [1] * (len(row) - done) for row in rows]
-            ),
-            stopping_criteria=[
-                lambda *_, **__: torch.tensor([job.cancelled for job in jobs], device=self.model.device)
-            ],
-            max_new_tokens=self._max_tokens,
-            eos_token_id=self._ends or None,
-            pad_token_id=filler,
-            **({"cache": cache, "use_cache": True, "cache_implementation": None} if cache else {}),
-            **self._options,
-        )
-        return [self._reply(len(row), tokens) for row, tokens in zip(rows, written[:, width:].tolist(), strict=True)]
-
-    def _reply(self, read: int, tokens: Tokens) -> dict[str, Any]:
-        """Special tokens stay, since they tell reasoning from the answer."""
-        end = next((place for place, token in enumerate(tokens) if token in self._ends), len(tokens))
-        return {
-            "text": self.tokenizer.decode(tokens[:end]),
-            "stop": "ok" if end < len(tokens) else "length",
-            "usage": {"input_tokens": read, "output_tokens": min(end + 1, len(tokens))},
-        }
+        return choices(torch.stack(list(map(log_probability, logits, replies))), jobs, [len(r[0]) for r in encoded])
