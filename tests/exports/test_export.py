@@ -8,7 +8,6 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from arcadebench.exports import datasets
 from arcadebench.exports.export import FORMATS, export
 from arcadebench.games.snake.engine import public_seed
 from arcadebench.training import reply_reward
@@ -225,7 +224,7 @@ def test_screenshots_go_to_parquet_alone_even_after_rows_of_text(cli, play, monk
 
 def test_a_large_file_shows_every_type_at_its_top(cli, stumbling, monkeypatch):
     cli("export", "run", "--out", "small.jsonl")
-    monkeypatch.setattr(datasets, "_TYPED_BY_BYTES", 1)
+    monkeypatch.setattr("arcadebench.exports.export._TYPED_BY_BYTES", 1)
     cli("export", "run", "--out", "out.jsonl")
     plain = lines("small.jsonl")
     late, ending = plain[2], plain[7]

@@ -1,6 +1,6 @@
 from arcadebench.contract.game import find_game
 from arcadebench.games.micromouse.scoring import _losses
-from arcadebench.leaderboard.modes import modes_table
+from arcadebench.leaderboard.compare import modes_table
 
 
 def table_of(*scored):

@@ -8,7 +8,7 @@ import pytest
 
 from arcadebench.contract.game import find_game
 from arcadebench.contract.player import Answer, Transient
-from arcadebench.leaderboard import submission_rules
+from arcadebench.leaderboard import audit
 from tests.mocks import crash, editing, read, recordings
 from tests.simulated import Scripted, simulate
 
@@ -187,7 +187,7 @@ def test_long_reasoning_is_shortened_until_the_entry_fits(short_runs, succeed, m
 
     (run,) = simulate("micromouse", Scripted(script)).runs
     sizes = [path.stat().st_size for path in recordings("run")]
-    monkeypatch.setattr(submission_rules, limit, (sum if limit == "MAX_ENTRY_BYTES" else max)(sizes) // 2)
+    monkeypatch.setattr(audit, limit, (sum if limit == "MAX_ENTRY_BYTES" else max)(sizes) // 2)
     assert "shortened to 1,000 characters" in succeed("submit", "run", "--name", "One", "--by", "Tests").out
     assert succeed("verify", "leaderboard", "--json").json["runs"][0]["summary"] == json.loads(json.dumps(run.summary))
     assert "[7,000 characters left out]" in str(read(recordings("leaderboard/self-reported/micromouse-one")[0]))

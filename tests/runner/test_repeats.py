@@ -9,8 +9,8 @@ import pytest
 import arcadebench
 from arcadebench.contract.game import find_game
 from arcadebench.contract.player import Answer
-from arcadebench.server.snapshot import snapshot_of
-from arcadebench.site import build_site
+from arcadebench.server.rebuilding import snapshot_of
+from arcadebench.site.builder import build_site
 from tests.mocks import crash, editing, greedy, read, recordings
 from tests.simulated import Scripted, simulate
 

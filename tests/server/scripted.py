@@ -25,9 +25,8 @@ from arcadebench.games.snake.engine import State
 from arcadebench.server.app import create_app
 from arcadebench.server.context import Context
 from arcadebench.server.db.database import Database
-from arcadebench.server.rebuilding import Sources
+from arcadebench.server.rebuilding import Snapshot, Sources, snapshot_of
 from arcadebench.server.security import Access
-from arcadebench.server.snapshot import Snapshot, snapshot_of
 
 NOON = datetime.datetime(2027, 3, 14, 12, tzinfo=datetime.UTC).timestamp()
 TODAY = "daily-2027-03-14"

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from arcadebench.server.snapshot import PLAY
-from arcadebench.site import build_site
+from arcadebench.server.rebuilding import PLAY
+from arcadebench.site.builder import build_site
 from tests import few_references
 from tests.mocks import crash, editing, recordings
 from tests.server.scripted import LEVEL, MAZE, Visitor, tape_of

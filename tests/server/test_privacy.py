@@ -12,7 +12,7 @@ from arcadebench.contract.player import Answer
 from arcadebench.games.snake.game import Snake
 from arcadebench.server.security import Access, site_url
 from arcadebench.server.static import package_assets
-from arcadebench.site import build_site
+from arcadebench.site.builder import build_site
 from arcadebench.util.files import MB, read_bounded
 from tests import few_references
 from tests.mocks import crash

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from arcadebench.contract.player import Answer
-from arcadebench.site import build_site
+from arcadebench.site.builder import build_site
 from examples.micromouse_endpoint import reply
 from tests.browser import chromium, visit  # noqa: F401
 from tests.games.snake.test_opper import submission

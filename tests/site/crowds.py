@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import msgspec
 
-from arcadebench.site.contents import Contents
 from arcadebench.site.leaderboards import leaderboards_of
+from arcadebench.site.rendering import site_files
 from arcadebench.store.cache import Cache
 from arcadebench.store.load import load_run
 
@@ -47,7 +47,7 @@ def mice(folder, models, seed=0):
 
 def write_pages(board, site):
     """All but the runs' pages and replays."""
-    for name, content in Contents([board], Cache()):
+    for name, content in site_files([board], Cache()).items():
         if "/runs/" not in name and not name.endswith("mazes.html"):
             (site / name).parent.mkdir(parents=True, exist_ok=True)
             (site / name).write_bytes(content())

@@ -17,9 +17,9 @@ from arcadebench.games.micromouse.mazes.catalog import DAILY, load_set
 from arcadebench.games.micromouse.medians import freeze
 from arcadebench.games.micromouse.pages import MAX_PUBLISHED_CHARS
 from arcadebench.games.snake.game import Snake
-from arcadebench.site import Link, build_site
-from arcadebench.site.contents import Contents
+from arcadebench.site.builder import build_site
 from arcadebench.site.leaderboards import leaderboards_of
+from arcadebench.site.rendering import Link, site_files
 from arcadebench.store.cache import Cache
 from arcadebench.store.load import load_run
 from arcadebench.store.recordings import verify_recording
@@ -113,7 +113,7 @@ def test_the_published_ranks_come_out(field):
         return replace(altered(run, str(mean), name=str(mean)), played=games)
 
     boards = leaderboards_of(run.game, run.mode, [scoring(*pair) for pair in reversed(published)], run.scorer)
-    page = dict(Contents(boards, Cache()))["snake/index.html"]().decode()
+    page = site_files(boards, Cache())["snake/index.html"]().decode()
     assert re.findall(r'<td class="rank"[^>]*><span[^>]*>([^<]+)', page) == ["1", "2", "3", "4", "5", "=6", "=6", "8"]
     assert "<b>48.80</b> <small>± 2.30</small>" in page and "Rows tie (=)" in page
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from arcadebench.contract.player import Answer
 from arcadebench.leaderboard.explain import explain_run
-from arcadebench.site import build_site
+from arcadebench.site.builder import build_site
 from tests.browser import broken_words
 from tests.mocks import crash
 from tests.simulated import Scripted, simulate

@@ -12,7 +12,7 @@ from arcadebench.games.micromouse.engine import physics
 from arcadebench.games.micromouse.engine.tape import Drive
 from arcadebench.games.micromouse.game import MicroMouse
 from arcadebench.games.snake.game import Snake
-from arcadebench.site import build_site
+from arcadebench.site.builder import build_site
 from arcadebench.store import cache
 from arcadebench.store.cache import Cache, code_version
 from arcadebench.store.recordings import sha256

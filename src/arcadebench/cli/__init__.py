@@ -1,4 +1,4 @@
-"""The command line: parse, call, print. Each command imports what it needs when it runs."""
+"""The command line: parse, call, print. The runner, the site and the server load only when they are used."""
 
 import io
 import signal

@@ -5,10 +5,14 @@ from typing import Annotated
 
 import typer
 
+from arcadebench.cli.printing import print_leaderboard, print_scores
 from arcadebench.cli.shared import AsJson, Details, exit_if_any
 from arcadebench.contract.game import installed_games
 from arcadebench.contract.records import REFERENCE_PREFIX
+from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_modes
 from arcadebench.options import RunOptions
+from arcadebench.store.discovery import LEADERBOARD, find_runs
+from arcadebench.store.medians import Scorers
 from arcadebench.util.terminal import print_json, remark, say, say_wrapped
 from arcadebench.util.text import count
 
@@ -25,14 +29,10 @@ def demo(
     """Play the reference players, verify them and any leaderboard/ here, and build the site."""
     import asyncio
 
-    from arcadebench.cli.printing import print_leaderboard, print_scores
-    from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_modes
     from arcadebench.runner.entrants import entrants_of
     from arcadebench.runner.progress import Watcher
     from arcadebench.runner.scheduler import play_runs
-    from arcadebench.site import build_site
-    from arcadebench.store.discovery import LEADERBOARD, find_runs
-    from arcadebench.store.medians import Scorers
+    from arcadebench.site.builder import build_site
 
     modes = {
         "/".join(filter(None, (game.name, mode.leaderboard))): (game, mode)

@@ -2,26 +2,26 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from arcadebench.cli.shared import AsJson, Paths, PeopleFile, Repository
 from arcadebench.errors import BadInput
+from arcadebench.server import admin
+from arcadebench.server.db.database import Database
+from arcadebench.server.db.entries import Standings
+from arcadebench.server.db.people import PeopleStore
+from arcadebench.store.medians import DEFAULT_PEOPLE
 from arcadebench.util.terminal import print_json, print_table, remark, say
 from arcadebench.util.text import count, excerpt
 
 DEFAULT_DATA = Path("people-data")
 DEFAULT_PORT = 8000
 DataFolder = Annotated[Path, typer.Option("--data", metavar="DIR", help="The folder of people's database.")]
-if TYPE_CHECKING:
-    from arcadebench.server.admin import Progress
-
 MIN_PEOPLE = 20
 
 app = typer.Typer(help="Look after the people who play under `serve`, and their medians.", no_args_is_help=True)
-
-
 InvitedOnly = Annotated[bool, typer.Option("--invited-only", help="Leave out whoever joined without an invitation.")]
 
 
@@ -43,26 +43,20 @@ def serve(
     """Run the site with its games playable, and keep boards of people's verified results."""
     from arcadebench.server.rebuilding import Sources
     from arcadebench.server.security import Access, proxy_address, site_url
-    from arcadebench.server.startup import SITE_FOLDER, run_server
+    from arcadebench.server.startup import run_server
 
     access = Access(site_url(url) if url else None, proxy_address(proxy) if proxy else None, invite_only)
-    run_server(Sources(paths, people_file, data / SITE_FOLDER, repository), data, host, port, access)
+    run_server(Sources(paths, people_file, data / "site", repository), data, host, port, access)
 
 
 @app.command()
 def status(invited_only: InvitedOnly = False, data: DataFolder = DEFAULT_DATA, as_json: AsJson = False) -> None:
     """Show finishers out of starters for each board. Also name those invited who are not done."""
-    from arcadebench.server import admin
-    from arcadebench.server.attempts import utc_date
-    from arcadebench.server.db.database import Database
-    from arcadebench.server.db.people import PeopleStore
-
-    now = time.time()
     with Database(data) as database:
-        boards = list(admin.progress(database, utc_date(now), invited_only))
-        benchmark = [board for board in boards if board.standings.course.benchmark]
+        boards = admin.all_boards(database, invited_only)
+        benchmark = [board for board in boards if board.course.benchmark]
         everyone = [person for person in PeopleStore(database).everyone() if person.invitation or not invited_only]
-        headways = {person: admin.headway(benchmark, person, now) for person in everyone}
+        headways = {person: admin.headway(benchmark, person) for person in everyone}
     if (walk_ins := sum(not person.invitation for person in everyone)) and walk_ins < len(everyone):
         remark(
             f"This counts {count(walk_ins, 'person', 'people')} with no invitation, whom the pages leave out under "
@@ -92,9 +86,7 @@ def status(invited_only: InvitedOnly = False, data: DataFolder = DEFAULT_DATA, a
 
 @app.command()
 def freeze(
-    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")] = Path(
-        "leaderboard/people.json"
-    ),
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")] = DEFAULT_PEOPLE,
     min_people: Annotated[
         int, typer.Option(metavar="N", min=1, help="The finishers that a board needs to get a median.")
     ] = MIN_PEOPLE,
@@ -107,17 +99,11 @@ def freeze(
     as_json: AsJson = False,
 ) -> None:
     """Write the benchmark boards' medians. The anonymous games that prove them go in too."""
-    from arcadebench.server import admin
-    from arcadebench.server.attempts import utc_date
-    from arcadebench.server.db.database import Database
-    from arcadebench.server.db.people import PeopleStore
-
-    today = utc_date(time.time())
     with Database(data) as database:
-        boards = admin.benchmark_boards(database, game, today, invited_only)
-        frozen, kept = admin.freeze(boards, out, min_people, today, allow_fewer=allow_fewer)
+        boards = admin.benchmark_boards(database, game, invited_only)
+        frozen, kept = admin.freeze(boards, out, min_people, allow_fewer=allow_fewer)
         invited = {person.id for person in PeopleStore(database).everyone() if person.invitation}
-    if invited and (others := {entry.person for board in frozen for entry in board.standings.bests} - invited):
+    if invited and (others := {entry.person for board in frozen for entry in board.bests} - invited):
         remark(
             f"The medians count {count(len(others), 'finisher')} with no invitation. --invited-only leaves those out."
         )
@@ -131,7 +117,7 @@ def freeze(
     _print_boards(frozen)
     say(f"\nWrote {out}: medians for {len(frozen)} of {len(boards)} {_noun(boards)}s.")
     for board in short:
-        say(f"Left out {board.standings.course.id}: {count(len(board.standings.bests), 'finisher')} of {min_people}.")
+        say(f"Left out {board.course.id}: {count(len(board.bests), 'finisher')} of {min_people}.")
     if short:
         say(f"Scores are against people only once every {_noun(boards)} has a median.")
 
@@ -146,8 +132,6 @@ def invite(
     as_json: AsJson = False,
 ) -> None:
     """Make one link for each person. Asking again for a nickname gives the same link."""
-    from arcadebench.server.db.database import Database
-    from arcadebench.server.db.people import PeopleStore
     from arcadebench.server.security import is_loopback, site_url
 
     top = site_url(url)
@@ -177,10 +161,6 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """Remove one entry, or one person, for good."""
-    from arcadebench.server import admin
-    from arcadebench.server.db.database import Database
-    from arcadebench.server.db.people import PeopleStore
-
     if (person is None) == (entry is None):
         raise BadInput("Give either --person NICKNAME or --entry N.")
     with Database(data) as database:
@@ -208,8 +188,6 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Copy the whole database to one file, also while the server runs."""
-    from arcadebench.server.db.database import Database
-
     with Database(data) as database:
         entries = database.back_up(file)
     if as_json:
@@ -218,17 +196,17 @@ def backup(
         say(f"Wrote {file}, with {count(entries, 'finished game')}. Keep it private: it can sign anybody in.")
 
 
-def _noun(boards: "list[Progress]") -> str:
+def _noun(boards: list[Standings]) -> str:
     return boards[0].entry_store.arena.course_noun
 
 
-def _print_boards(boards: "list[Progress]") -> None:
+def _print_boards(boards: list[Standings]) -> None:
     rows = [
         [
-            board.standings.course.title,
-            board.standings.course.id,
-            f"{len(board.standings.bests)} of {board.standings.starters}",
-            "n/a" if board.standings.median is None else board.entry_store.arena.score_text(board.standings.median),
+            board.course.title,
+            board.course.id,
+            f"{len(board.bests)} of {board.starters}",
+            "n/a" if board.median is None else board.entry_store.arena.score_text(board.median),
         ]
         for board in boards
     ]

@@ -6,9 +6,8 @@ from itertools import compress
 
 from arcadebench.contract.records import Spend
 from arcadebench.contract.tables import Column, Table, telling
-from arcadebench.leaderboard.compare import Comparison, distinct_names, standings
+from arcadebench.leaderboard.compare import Comparison, distinct_names, modes_table, standings
 from arcadebench.leaderboard.formats import leaderboard_table
-from arcadebench.leaderboard.modes import modes_table
 from arcadebench.leaderboard.ranking import REPORTED, Row, row_of, settings_marks, split_leaderboards
 from arcadebench.store.run import Run
 from arcadebench.util.terminal import print_table, say, say_wrapped

@@ -6,8 +6,18 @@ from typing import Annotated
 
 import typer
 
+from arcadebench.cli.printing import print_comparisons
 from arcadebench.cli.shared import AsJson, Paths, PeopleFile, Repository, exit_if_any
 from arcadebench.errors import BadInput
+from arcadebench.exports import export as exporting
+from arcadebench.leaderboard import submit as submitting
+from arcadebench.leaderboard.compare import comparable_groups, compare_runs, groups_across_modes
+from arcadebench.store.cache import Cache
+from arcadebench.store.discovery import Found, find_runs, paths_or_default, run_paths
+from arcadebench.store.load import load_run
+from arcadebench.store.manifest import MANIFEST
+from arcadebench.store.medians import Scorers
+from arcadebench.store.recordings import Verified
 from arcadebench.util.terminal import Tally, print_json, remark, say, say_wrapped
 from arcadebench.util.text import count, excerpt
 
@@ -26,14 +36,6 @@ same branch. Then choose Contribute, and Open pull request."""
 
 def compare(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson = False) -> None:
     """Say whether one run is really better than another."""
-    from arcadebench.cli.printing import print_comparisons
-    from arcadebench.leaderboard.compare import comparable_groups, compare_runs, groups_across_modes
-    from arcadebench.store.cache import Cache
-    from arcadebench.store.discovery import Found, find_runs, paths_or_default, run_paths
-    from arcadebench.store.load import load_run
-    from arcadebench.store.medians import Scorers
-    from arcadebench.store.recordings import Verified
-
     scorers, paths = Scorers(people_file), paths_or_default(paths)
     cache, verified = Cache(), Tally("Verified {} games so far.")
 
@@ -83,19 +85,15 @@ def submit(
     as_json: AsJson = False,
 ) -> None:
     """Write a run's public copy, ready for a pull request. Nothing is sent anywhere."""
-    from arcadebench.leaderboard import submit as submitting
-
-    made = submitting.submit(path, name, by, url, trained=trained, official=official, to=to)
-    run, folder = made.run, made.run.path
+    run, reasoning_chars = submitting.submit(path, name, by, url, trained=trained, official=official, to=to)
+    folder, sizes = run.path, [file.stat().st_size for file in run.path.iterdir()]
     if as_json:
-        sizes = {"files": made.files, "bytes": made.size, "reasoning_chars": made.reasoning_chars}
-        print_json({"run": folder, "name": run.name, **sizes, "summary": run.summary})
+        figures = {"files": len(sizes), "bytes": sum(sizes), "reasoning_chars": reasoning_chars}
+        print_json({"run": folder, "name": run.name, **figures, "summary": run.summary})
         return
-    say_wrapped(f"Wrote {folder}: {count(made.files, 'file')}, {made.size / 1e6:.1f} MB, verified.\n")
-    if made.reasoning_chars:
-        say_wrapped(
-            f"To fit the size limits, each piece of reasoning was shortened to {made.reasoning_chars:,} characters."
-        )
+    say_wrapped(f"Wrote {folder}: {count(len(sizes), 'file')}, {sum(sizes) / 1e6:.1f} MB, verified.\n")
+    if reasoning_chars:
+        say_wrapped(f"To fit the size limits, each piece of reasoning was shortened to {reasoning_chars:,} characters.")
         say("Reasoning is never played, so the score is the same. Your own run keeps all of it.\n")
     say_wrapped(
         "This becomes public: the name, who ran it and the link; every request, answer and piece of reasoning; token "
@@ -137,12 +135,11 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write runs' decisions as a dataset, to study or train on."""
-    from arcadebench.exports import export as exporting
-
+    path = path.parent if path.name == MANIFEST else path
     done = exporting.export(path, out, form, min_score, rewards=rewards)
     if as_json:
         keys = ["games", "lines", "left_out", "public_games", *["below_min_score"] * (min_score is not None)]
-        print_json({"run": done.path, "out": out, "format": form, **{key: getattr(done, key) for key in keys}})
+        print_json({"run": path, "out": out, "format": form, **{key: getattr(done, key) for key in keys}})
     else:
         say(f"Wrote {out}: {count(done.lines, 'decision')} from {count(done.games, 'verified game')}.")
         if done.left_out:
@@ -166,8 +163,7 @@ def site(
     as_json: AsJson = False,
 ) -> None:
     """Build the leaderboards and replays as static pages, from runs that verify."""
-    from arcadebench.site import build_site
-    from arcadebench.store.discovery import paths_or_default
+    from arcadebench.site.builder import build_site
 
     remark("Replaying the runs, and playing the reference players.")
     built = build_site(paths_or_default(paths), out, people_file, repository=repository)

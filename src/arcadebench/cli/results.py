@@ -4,29 +4,34 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from arcadebench.cli.printing import print_game_table, print_leaderboard
 from arcadebench.cli.shared import AsJson, Details, GameName, Paths, PeopleFile, exit_if_any
 from arcadebench.contract.framing import history_note
 from arcadebench.contract.game import AnyGame, check_options, find_game
 from arcadebench.contract.mode import Mode
 from arcadebench.errors import BadInput
+from arcadebench.leaderboard.audit import audit
+from arcadebench.leaderboard.compare import models_across_modes, modes_table
+from arcadebench.leaderboard.explain import explain_run
+from arcadebench.leaderboard.formats import as_latex, as_markdown, leaderboard_csv, leaderboard_table
+from arcadebench.leaderboard.ranking import build_leaderboard, split_leaderboards
+from arcadebench.store.cache import Cache
+from arcadebench.store.discovery import find_runs, paths_or_default
+from arcadebench.store.medians import Scorers
+from arcadebench.store.open_games import open_journals
+from arcadebench.store.run import Run
 from arcadebench.util.terminal import WIDTH, print_json, remark, say, say_wrapped
 from arcadebench.util.text import count, excerpt
-
-if TYPE_CHECKING:
-    from arcadebench.store.run import Run
 
 _UNFINISHED = "This game is unfinished, and is shown up to its last saved answer. It has no score."
 
 
 def verify(paths: Paths = None, people_file: PeopleFile = None, as_json: AsJson = False) -> None:
     """Replay runs, and refuse any score that does not follow."""
-    from arcadebench.leaderboard.audit import audit
-    from arcadebench.store.medians import Scorers
-
     report = audit(paths or [], Scorers(people_file))
     games = sum(len(run.played) for run in report.runs)
     if as_json:
@@ -60,14 +65,6 @@ def board(
     **options: Any,
 ) -> None:
     """Print a game's leaderboard, from runs that verify."""
-    from arcadebench.cli.printing import print_game_table, print_leaderboard
-    from arcadebench.leaderboard.formats import as_latex, as_markdown, leaderboard_csv, leaderboard_table
-    from arcadebench.leaderboard.modes import models_across_modes, modes_table
-    from arcadebench.leaderboard.ranking import build_leaderboard, split_leaderboards
-    from arcadebench.store.cache import Cache
-    from arcadebench.store.discovery import find_runs, paths_or_default
-    from arcadebench.store.medians import Scorers
-
     if as_csv + markdown + latex + as_json > 1:
         raise BadInput("Give only one of --csv, --markdown, --latex and --json.")
     chosen = find_game(game)
@@ -95,9 +92,7 @@ def board(
     exit_if_any(found.errors)
 
 
-def _say_what_has_no_row(game: AnyGame, mode: Mode, runs: "Sequence[Run]", *, is_empty: bool) -> None:
-    from arcadebench.store.open_games import open_journals
-
+def _say_what_has_no_row(game: AnyGame, mode: Mode, runs: Sequence[Run], *, is_empty: bool) -> None:
     if journals := [path for run in runs if run.mode.family == mode.family for path in open_journals(run.path)]:
         remark(f"{count(len(journals), 'game is', 'games are')} unfinished, and in no score. To look at one:")
         say(f"  arcadebench show {shlex.quote(str(journals[0]))}")
@@ -170,9 +165,6 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Say where a run's points went, from its replays."""
-    from arcadebench.cli.printing import print_game_table
-    from arcadebench.leaderboard.explain import explain_run
-
     run, report = explain_run(path)
     if as_json:
         print_json({"run": run.path, "game": run.game.name, "name": run.name, **report.document()})

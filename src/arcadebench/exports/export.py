@@ -1,44 +1,118 @@
-"""Writes the decisions of verified runs as a dataset."""
+"""Writes the decisions of verified runs as a dataset, in JSON Lines or Parquet."""
 
 import itertools
+import json
 import math
 import os
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
+from io import BufferedIOBase
 from pathlib import Path
+from typing import Any, Self
 
+from arcadebench.contract.adapter import as_prompt, as_reply
 from arcadebench.contract.coach import NoReward, named_state
 from arcadebench.contract.game import AnyGame
+from arcadebench.contract.player import Answer, Question
 from arcadebench.contract.records import Slot
 from arcadebench.contract.replay import Decision
 from arcadebench.errors import BadInput
-from arcadebench.exports import datasets
-from arcadebench.exports.datasets import FORMATS, Row, Write
 from arcadebench.store.discovery import run_paths
 from arcadebench.store.load import is_run, load_run
 from arcadebench.store.manifest import MANIFEST
 from arcadebench.store.recordings import RECORDING_SUFFIX, Verified
-from arcadebench.util.files import whole_file
+from arcadebench.util.files import MB, whole_file
 from arcadebench.util.text import count, excerpt
 
+Row = dict[str, Any]
+Images = tuple[bytes, ...]
+Write = Callable[[Row, Images], None]
 
-@dataclass
-class Exported:
-    path: Path
-    games: int = 0
-    lines: int = 0
-    left_out: int = 0  # decisions that were late or unreadable, and so no example to learn from
-    public_games: int = 0
-    below_min_score: int = 0  # games
-    passed_over: dict[Path, str] = field(default_factory=dict)  # the runs that have nothing to export, and why
+FORMATS = ("decisions", "chat", "prompts")
+_ANSWER_FIELDS = [name for name in Answer.__struct_fields__ if name not in ("error", "host")]  # those are the server's
+_GROUP_ROWS = 256  # held in memory, and written as one of Parquet's row groups
+_TYPED_BY_BYTES = 8 * MB  # Hugging Face datasets takes the types of JSON Lines from the first 10 MB
+_FEATURES = {"info": {"features": {"images": [{"_type": "Image"}]}}}  # tells Hugging Face datasets to decode them
 
 
 class _NeedsImages(Exception):
     """A row has screenshots, and the file was begun without a column for them."""
 
 
-def export(path: Path, out: Path, form: str, min_score: float | None = None, *, rewards: bool = False) -> Exported:
+@dataclass
+class Export:
+    """What was asked for, and what has been written so far."""
+
+    form: str
+    min_score: float | None
+    rewards: bool
+    has_images: bool
+    games: int = 0
+    lines: int = 0
+    left_out: int = 0  # decisions that were late or unreadable, and so no example to learn from
+    public_games: int = 0
+    below_min_score: int = 0  # games
+    passed_over: dict[Path, str] = field(default_factory=dict)  # the runs that have nothing to export, and why
+    _seen: set[tuple[str, Slot]] = field(default_factory=set)  # a submitted run lies in two folders
+
+    def write(self, path: Path, out: Path) -> Self:
+        writer = _parquet if out.suffix.lower() == ".parquet" else _json_lines
+        try:
+            with whole_file(out) as file, writer(file, self) as write:
+                for place in run_paths(path):
+                    load_run(place, visit=partial(self._add_game, write, place))
+                if not self.lines:
+                    raise BadInput(f"{path}: {self._why_empty(path)}")
+        except OSError as error:
+            raise BadInput(f"Cannot write {out}: {error.strerror}.") from None
+        return self
+
+    def _add_game(self, write: Write, place: Path, verified: Verified) -> None:
+        played, before = verified.played, self.lines + self.left_out
+        if played.foreign:
+            self.passed_over[place] = f"was {verified.game.foreign_mark}, so its exact requests are not known."
+            return
+        if (key := (played.origin.run_id, played.origin.slot)) in self._seen:
+            return
+        self._seen.add(key)
+        if self.min_score is not None and played.result.score < self.min_score:
+            self.below_min_score += 1
+            return
+        try:
+            for row, images in _rows(verified, self.form, self.rewards):
+                if images and not self.has_images:
+                    raise _NeedsImages
+                if row:
+                    write(row, images)
+                    self.lines += 1
+                else:
+                    self.left_out += 1
+        except NoReward as error:
+            self.passed_over[place] = str(error)
+            return
+        if self.lines + self.left_out == before:
+            why = f"{excerpt(played.origin.identity.player)} is asked nothing"
+            self.passed_over[place] = f"has no decisions, since {why}. Export another player's run."
+        else:
+            self.games += 1
+            self.public_games += _is_public(verified)
+
+    def _why_empty(self, path: Path) -> str:
+        if self.left_out:
+            decisions = count(self.left_out, "decision")
+            return f"has {decisions}, all late or unreadable. --format decisions exports those too."
+        if self.below_min_score:
+            return f"has no game to export with a score of {self.min_score:g} or more. Lower --min-score."
+        for place, why in self.passed_over.items():
+            return why if place == path else f"has nothing to export. {place} {why}"
+        return "has no finished game to export."
+
+
+def export(path: Path, out: Path, form: str, min_score: float | None = None, *, rewards: bool = False) -> Export:
     """One recording is in memory at a time, and `out` appears only once every run has verified."""
     if form not in FORMATS:
         raise BadInput(f"There is no format '{excerpt(form, 40)}'. --format takes {' or '.join(FORMATS)}.")
@@ -46,75 +120,13 @@ def export(path: Path, out: Path, form: str, min_score: float | None = None, *, 
         raise BadInput(f"--min-score takes a number, not {min_score}.")
     _check_destination(path, out)
     try:
-        return _write(path, out, form, min_score, rewards, has_images=False)
+        return Export(form, min_score, rewards, has_images=False).write(path, out)
     except _NeedsImages:
-        return _write(path, out, form, min_score, rewards, has_images=True)
+        return Export(form, min_score, rewards, has_images=True).write(path, out)
 
 
-def _write(path: Path, out: Path, form: str, min_score: float | None, rewards: bool, *, has_images: bool) -> Exported:
-    writer = datasets.parquet if out.suffix.lower() == ".parquet" else datasets.json_lines
-    done = Exported(path.parent if path.name == MANIFEST else path)
-    try:
-        with whole_file(out) as file, writer(file, form, rewards, has_images) as write:
-            exporter = _Exporter(done, write, form, min_score, rewards, has_images)
-            for place in run_paths(path):
-                exporter.add_run(place)
-            if not done.lines:
-                raise BadInput(f"{path}: {_why_empty(done, min_score)}")
-    except OSError as error:
-        raise BadInput(f"Cannot write {out}: {error.strerror}.") from None
-    return done
-
-
-@dataclass
-class _Exporter:
-    done: Exported
-    write: Write
-    form: str
-    min_score: float | None
-    rewards: bool
-    has_images: bool
-    seen: set[tuple[str, Slot]] = field(default_factory=set)  # a submitted run lies in two folders
-
-    def add_run(self, place: Path) -> None:
-        def visit(verified: Verified) -> None:
-            if why := self._add_game(verified):
-                self.done.passed_over[place] = why
-
-        load_run(place, visit=visit)
-
-    def _add_game(self, verified: Verified) -> str | None:
-        """Writes the game's rows, or gives the reason why its run has none."""
-        played, done = verified.played, self.done
-        if played.foreign:
-            return f"was {verified.game.foreign_mark}, so its exact requests are not known."
-        if (key := (played.origin.run_id, played.origin.slot)) in self.seen:
-            return None
-        self.seen.add(key)
-        if self.min_score is not None and played.result.score < self.min_score:
-            done.below_min_score += 1
-            return None
-        before = done.lines + done.left_out
-        try:
-            for decision, row in _rows(verified, self.form, self.rewards):
-                if (images := datasets.images_of(decision)) and not self.has_images:
-                    raise _NeedsImages
-                if row:
-                    self.write(row, images)
-                    done.lines += 1
-                else:
-                    done.left_out += 1
-        except NoReward as error:
-            return str(error)
-        if done.lines + done.left_out == before:
-            player = excerpt(played.origin.identity.player)
-            return f"has no decisions, since {player} is asked nothing. Export another player's run."
-        done.games += 1
-        done.public_games += _is_public(verified)
-        return None
-
-
-def _rows(verified: Verified, form: str, rewards: bool) -> Iterator[tuple[Decision, Row | None]]:
+def _rows(verified: Verified, form: str, rewards: bool) -> Iterator[tuple[Row | None, Images]]:
+    """For each decision. One that was late or unreadable is no example to learn from, so it has no row of `chat`."""
     game, coach = verified.game, verified.game.coach()
     states: Iterator[str] = itertools.repeat("")
     if rewards or form == "prompts":
@@ -122,22 +134,23 @@ def _rows(verified: Verified, form: str, rewards: bool) -> Iterator[tuple[Decisi
             raise NoReward(f"is a run of {game.title}, which has no reward, and so no prompts or rewards to export.")
         states = coach.states(verified.replay)
     for state, decision in zip(states, verified.replay.as_sent(), strict=False):
-        row: Row | None
-        if form == "prompts":
-            row = datasets.prompt_row(decision, named_state(game.name, state))
+        request, reply = decision.request, decision.played
+        if isinstance(request, Question):
+            prompt, reply = as_prompt(request), reply and as_reply(reply)
         else:
-            row = datasets.chat_row(decision) if form == "chat" else datasets.decision_row(verified, decision)
-        yield decision, row and (row | datasets.reward_columns(decision, coach, state) if coach and rewards else row)
-
-
-def _why_empty(done: Exported, min_score: float | None) -> str:
-    if done.left_out:
-        return f"has {count(done.left_out, 'decision')}, all late or unreadable. --format decisions exports those too."
-    if done.below_min_score:
-        return f"has no game to export with a score of {min_score:g} or more. Lower --min-score."
-    for place, why in done.passed_over.items():
-        return why if place == done.path else f"has nothing to export. {place} {why}"
-    return "has no finished game to export."
+            prompt = request
+        row: Row | None = None
+        if form == "decisions":
+            row = _decision_row(verified, decision)
+        elif form == "prompts":
+            row = {"prompt": prompt.messages(), "state": named_state(game.name, state)}
+        elif reply is not None:
+            row = {"messages": [*prompt.messages(), {"role": "assistant", "content": reply}]}
+        if row and coach and rewards:
+            row["reward"] = None if reply is None else coach.reward(state, reply)
+            if isinstance(request, Question):
+                row["option_rewards"] = {option: coach.reward(state, as_reply(option)) for option in request.options}
+        yield row, prompt.images
 
 
 def _is_public(verified: Verified) -> bool:
@@ -167,3 +180,110 @@ def _check_destination(path: Path, out: Path) -> None:
         raise BadInput(f"{out}: is named like a run's own files. Give --out a name that ends in .jsonl or .parquet.")
     if target.name.lower().endswith(".parquet.gz"):
         raise BadInput(f"{out}: Parquet is compressed already. Give --out a name that ends in .parquet.")
+
+
+def _decision_row(verified: Verified, decision: Decision) -> Row:
+    played = verified.played
+    return {
+        "game": verified.game.name,
+        "board": played.result.board,
+        "repeat": played.origin.repeat,
+        "player": played.origin.identity.label,
+        "request": decision.request.body(),
+        "answer": {field: getattr(decision.answer, field) for field in _ANSWER_FIELDS},
+        "played": decision.played,
+        "outcome": decision.outcome,
+        "final_score": played.result.score,
+    }
+
+
+@contextmanager
+def _json_lines(file: BufferedIOBase, asked: Export) -> Iterator[Write]:
+    """In a large file, a late row that is the first to show a key or a type goes to the top, where readers look."""
+    if asked.has_images:
+        raise BadInput("JSON Lines cannot hold screenshots as images. Give --out a name that ends in .parquet.")
+    seen = set[object]()
+
+    def write(row: Row, images: Images) -> None:
+        shape = set(_shape(row, ""))
+        place = file if rest.tell() > _TYPED_BY_BYTES and not shape <= seen else rest
+        seen.update(shape)
+        # All but ASCII is escaped, so no reader or terminal takes a model's text for a line break or a command.
+        place.write(_json(row).encode() + b"\n")
+
+    with tempfile.TemporaryFile() as rest:
+        yield write
+        rest.seek(0)
+        shutil.copyfileobj(rest, file)
+
+
+def _shape(value: Any, path: str) -> Iterator[object]:
+    """The type of each part of a value, and the keys of each object in it."""
+    yield path, frozenset(value) if isinstance(value, dict) else type(value)
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from _shape(part, f"{path}.{key}")
+    elif isinstance(value, list | tuple):
+        for part in value:
+            yield from _shape(part, f"{path}[]")
+
+
+@contextmanager
+def _parquet(file: BufferedIOBase, asked: Export) -> Iterator[Write]:
+    """A format has one schema for all games, so what differs between them is stored as JSON text."""
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ModuleNotFoundError:
+        raise BadInput('Parquet needs pyarrow. In the arcadebench checkout, run: pip install ".[parquet]"') from None
+    schema, group = _schema(pa, asked.form, asked.rewards), list[Row]()
+    if asked.has_images:  # only then, since TRL takes the column as a sign of a vision model
+        schema = schema.append(pa.field("images", pa.list_(pa.struct({"bytes": pa.binary(), "path": pa.string()}))))
+        schema = schema.with_metadata({"huggingface": _json(_FEATURES)})
+
+    def flush() -> None:
+        if group:
+            writer.write_table(pa.Table.from_pylist(group, schema))
+            group.clear()
+
+    def write(row: Row, images: Images) -> None:
+        row = row | ({"option_rewards": _json(row["option_rewards"])} if "option_rewards" in row else {})
+        row["images"] = [{"bytes": png} for png in images]
+        group.append(_flat_decision(row) if asked.form == "decisions" else row)
+        if len(group) == _GROUP_ROWS:
+            flush()
+
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        yield write
+        flush()
+
+
+def _schema(pa: Any, form: str, rewards: bool) -> Any:
+    text, number = pa.string(), pa.float64()
+    messages = pa.list_(pa.struct({"role": text, "content": text}))
+    answer = dict.fromkeys(_ANSWER_FIELDS, text) | {"cost_usd": number, "latency_ms": number}
+    columns = {
+        "decisions": {
+            **dict.fromkeys(("game", "board"), text),
+            "repeat": pa.int64(),
+            **dict.fromkeys(("player", "request"), text),
+            "answer": pa.struct(answer),
+            "played": text,
+            "outcome": text,
+            "final_score": number,
+        },
+        "chat": {"messages": messages},
+        "prompts": {"prompt": messages, "state": text},
+    }
+    more = {"reward": number, "option_rewards": text} if rewards else {}
+    return pa.schema(columns[form] | more)
+
+
+def _flat_decision(row: Row) -> Row:
+    answer = {key: _json(value) if isinstance(value, dict) else value for key, value in row["answer"].items()}
+    request = {key: value for key, value in row["request"].items() if key != "images"}  # they have their own column
+    return row | {"request": _json(request), "answer": answer, "outcome": _json(row["outcome"])}
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))

@@ -1,4 +1,4 @@
-"""Is one run really better than another? Paired on the boards that both played, wherever there are any."""
+"""Is one run really better than another, and what does one model lose from one of a game's modes to another?"""
 
 import itertools
 import math
@@ -11,7 +11,6 @@ from typing import NamedTuple
 from arcadebench.contract.records import Result, board_scores, by_board
 from arcadebench.contract.tables import Summary, Table
 from arcadebench.errors import BadInput
-from arcadebench.leaderboard.modes import across_modes
 from arcadebench.store.discovery import distinct_runs
 from arcadebench.store.recordings import sha256
 from arcadebench.store.run import Run, model_of
@@ -22,6 +21,7 @@ _MOST_LISTED = 5
 _HOPELESS_GAMES = 10_000
 _POWER = 0.8  # the chance that the games which are advised settle a real gap
 _NORMAL = NormalDist()
+_CAUSES = {"both": "sight and time"}  # where the key alone would not say
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The difference is first minus second."""
+    """Two runs, paired on the boards that both played if there are any. The difference is first minus second."""
 
     first: str
     second: str
@@ -69,16 +69,11 @@ class _Match(NamedTuple):
 def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
     """Sorts the runs of a folder into those of one game, version of the rules, leaderboard and suite."""
     groups: dict[tuple[object, ...], list[Run]] = {}
-    for run in sorted(distinct_runs(runs), key=lambda run: (run.game.order, _added(run), run.name)):
+    for run in sorted(distinct_runs(runs), key=lambda run: (run.game.order, list(run.added.items()), run.name)):
         if run.played:
             key = run.game, run.identity.rules_version, run.mode.family, run.identity.suite
             groups.setdefault(key, []).append(run)
     return list(groups.values())
-
-
-def _added(run: Run) -> tuple[str, int]:
-    """To the benchmark's requests. A plain run sorts first."""
-    return run.identity.instructions or "", run.identity.history
 
 
 def groups_across_modes(runs: Sequence[Run]) -> list[list[Run]]:
@@ -113,7 +108,7 @@ def table_level(table: Sequence[Difference]) -> float:
 
 
 def chance(measured: Difference) -> float:
-    """That equal players would differ this much."""
+    """The chance that equal players would differ this much."""
     if measured.interval is None:
         return 1.0
     return 2 * _NORMAL.cdf(-_errors_from_zero(measured)) if measured.p_value is None else measured.p_value
@@ -175,11 +170,9 @@ def _changes(runs: Sequence[Run]) -> list[str]:
 
 def _settings(run: Run) -> dict[str, str]:
     identity = run.identity
-    own = (
-        identity.instructions and f'"{excerpt(identity.instructions, 24)}" {sha256(identity.instructions.encode())[:6]}'
-    )
-    given = {"instructions": own, "history": identity.history or None, "effort": identity.effort}
-    given |= {"max_tokens": identity.max_tokens, **identity.sampling}
+    given = {**run.added, "effort": identity.effort, "max_tokens": identity.max_tokens, **identity.sampling}
+    if text := identity.instructions:  # the hash tells apart two texts that begin alike
+        given["instructions"] = f'"{excerpt(text, 24)}" {sha256(text.encode())[:6]}'
     return run.mode.described | {name: excerpt(str(value), 80) for name, value in given.items() if value is not None}
 
 
@@ -210,7 +203,7 @@ def _compare(first: Run, second: Run, names: tuple[str, str], match: _Match, lev
     room = first.game.public_games if "public" in (first.identity.suite.kind, second.identity.suite.kind) else None
     is_in_reach = more is None or room is None or (games + more) * boards / games <= room
     is_one_model = first.name == second.name or first.mode.family != second.mode.family
-    shows_a_loss = is_one_model and _added(first) == _added(second)
+    shows_a_loss = is_one_model and first.added == second.added
     return Comparison(
         first=names[0],
         second=names[1],
@@ -318,3 +311,49 @@ def _cautions(first: Run, second: Run, *, paired: bool) -> list[str]:
             "A model that does clearly better on the public boards may have been tuned to them."
         )
     return cautions
+
+
+def models_across_modes(runs: Sequence[Run]) -> list[Summary]:
+    """For each model that has public runs on several of a game's leaderboards. Its longest run stands for each."""
+    models: dict[object, dict[str, Run]] = {}
+    for run in sorted(distinct_runs(runs), key=lambda run: (len(run.played), not run.mode.unranked)):
+        identity = run.identity
+        if run.played and identity.suite.kind == "public" and not identity.reference:
+            model = model_of(run), identity.effort, str(identity.sampling), str(run.added)
+            models.setdefault(model, {})[run.mode.leaderboard] = run
+    rows = [
+        {"name": next(iter(own.values())).name, **row}
+        for own in models.values()
+        for row in across_modes(list(own.values()))
+    ]
+    return sorted(rows, key=lambda row: row["name"])
+
+
+def across_modes(runs: Sequence[Run]) -> list[Summary]:
+    """On the boards that all of them played."""
+    boards = set.intersection(*({game.result.board for game in run.counted} for run in runs))
+    if len({run.mode.leaderboard for run in runs}) < 2 or not boards:
+        return []
+    ordered = sorted(runs, key=lambda run: (run.mode.timed, run.mode.images, run.mode.title))
+    results = [(run.mode, [game.result for game in run.counted if game.result.board in boards]) for run in ordered]
+    return [{**row, "games": len(boards)} for row in ordered[0].scorer.across_modes(results)]
+
+
+def modes_table(rows: Sequence[Summary]) -> Table | None:
+    if not rows:
+        return None
+    titles, causes = (list(dict.fromkeys(key for row in rows for key in row[part])) for part in ("scores", "loses"))
+    cells = []
+    for row in rows:
+        # A loss is taken from the rounded scores, so that it agrees with them.
+        scores = {title: round(score, 1) for title, score in row["scores"].items()}
+        lost = row["loses"] | {
+            cause: scores[one] - scores[other] for cause, (one, other) in row.get("between", {}).items()
+        }
+        figures = [*map(scores.get, titles), *map(lost.get, causes)]
+        texts = ("-" if figure is None else f"{figure:z.1f}" for figure in figures)
+        cells.append([row["name"], row["measure"], *texts, str(row["games"])])
+    losses = (f"Lost to {_CAUSES.get(cause, cause)}" for cause in causes)
+    headings = ["Player", "Measure", *map(str.capitalize, titles), *losses, "Games"]
+    notes = ["Each row is on the games that all of that model's runs played.", *(row.get("note") for row in rows)]
+    return Table("The same model in each mode", headings, cells, 2, " ".join(dict.fromkeys(filter(None, notes))))

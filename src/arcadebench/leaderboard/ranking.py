@@ -70,7 +70,7 @@ class Row:
 
     @property
     def unranked(self) -> str | None:
-        """The reason."""
+        """Why it has no rank, if it has none."""
         return REFERENCE.text if self.is_reference else self.caveat
 
     @cached_property
@@ -156,8 +156,8 @@ def build_leaderboard(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Ro
             row.resemblances = marks
     rows.sort(key=lambda row: row.name)
     rows.sort(key=lambda row: row.run.scorer.merit(row.summary), reverse=True)
-    rows.sort(key=lambda row: (*_leaderboard_of(row), row.is_reference, row.unranked is not None))
-    for _, together in itertools.groupby(rows, _leaderboard_of):
+    rows.sort(key=lambda row: (_private_suite(row), row.is_reference, row.unranked is not None))
+    for _, together in itertools.groupby(rows, _private_suite):
         ranked = [row for row in together if row.unranked is None]
         ranks = ranked[0].run.scorer.ranks([row.summary for row in ranked]) if ranked else []
         for row, rank in zip(ranked, ranks, strict=True):
@@ -179,15 +179,14 @@ def _listed(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Run]:
     return own + [run for run in references if (run.identity.player, run.identity.suite) not in players]
 
 
-def _leaderboard_of(row: Row) -> tuple[bool, str]:
+def _private_suite(row: Row) -> str:
     """Each private suite is a leaderboard of its own. Custom boards never rank, and are listed with the public ones."""
-    suite = row.run.identity.suite
-    return (True, str(suite)) if suite.kind == "private" else (False, "")
+    return str(row.run.identity.suite) if row.run.identity.suite.kind == "private" else ""
 
 
 def split_leaderboards(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
     """Each leaderboard's suite, which is empty for the public one, and its rows."""
-    return [(suite, list(together)) for (_, suite), together in itertools.groupby(rows, _leaderboard_of)]
+    return [(suite, list(together)) for suite, together in itertools.groupby(rows, _private_suite)]
 
 
 def row_of(run: Run, mode: Mode) -> Row:

@@ -4,7 +4,6 @@ import dataclasses
 import re
 import shutil
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,7 @@ from msgspec.structs import replace
 
 from arcadebench.contract.records import Identity, Recording, Slot
 from arcadebench.errors import BadInput, Refused
-from arcadebench.leaderboard.submission_rules import (
-    Oversized,
-    check_newcomer,
-    check_rankable,
-    check_sizes,
-    check_url,
-    entry_name,
-)
+from arcadebench.leaderboard.audit import Oversized, check_newcomer, check_rankable, check_sizes, check_url, entry_name
 from arcadebench.store.load import load_run
 from arcadebench.store.manifest import MANIFEST, Manifest, Submission, checked_name, now
 from arcadebench.store.medians import Scorers
@@ -33,18 +25,13 @@ _REASONING_CHARS = (20_000, 5_000, 1_000, 200)
 _THOUGHT = re.compile(r"\A(\s*<think(?:ing)?>)(.*?)(?=</think(?:ing)?>)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Submitted:
-    run: Run
-    files: int
-    size: int  # in bytes
-    reasoning_chars: int | None  # the length to which longer reasoning was shortened, if any was
-
-
 def submit(
     path: Path, name: str, by: str, url: str | None, *, trained: bool = False, official: bool, to: Path
-) -> Submitted:
-    """The copy is built aside, and only moves in once it has passed the checks that its pull request will meet."""
+) -> tuple[Run, int | None]:
+    """Gives the copy, and the length to which reasoning was shortened, if any was.
+
+    The copy is built aside, and only moves in once it has passed the checks that its pull request will meet.
+    """
     submission = Submission(checked_name("--name", name), checked_name("--by", by), now(), url, trained)
     if url is not None:
         check_url(url)
@@ -72,8 +59,7 @@ def submit(
         folder.parent.mkdir(parents=True, exist_ok=True)
         # It may come from another disk, and must appear whole.
         shutil.copytree(public.path, to / f".submitting-{Path(scratch).name}").rename(folder)
-    sizes = [file.stat().st_size for file in folder.iterdir()]
-    return Submitted(dataclasses.replace(public, path=folder), len(sizes), sum(sizes), reasoning_chars)
+    return dataclasses.replace(public, path=folder), reasoning_chars
 
 
 def _fit(copy: Path, run: Run, hashes: dict[Slot, str]) -> int | None:

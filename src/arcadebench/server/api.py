@@ -1,6 +1,7 @@
 """What the pages post: joining, asking for a deal, and handing in a game. These routes are internal."""
 
 import asyncio
+from functools import partial
 from http import HTTPStatus
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +12,7 @@ from msgspec import Meta, Struct
 from arcadebench.server import limits
 from arcadebench.server.attempts import Order
 from arcadebench.server.context import Context, in_lane
+from arcadebench.server.db.entries import DealState
 from arcadebench.server.db.people import Person
 from arcadebench.server.limits import Allowance, Declined, Uninvited
 from arcadebench.server.security import client_address
@@ -49,9 +51,9 @@ class Api:
             web.post("/play/api/rename", self.rename),
             web.post("/play/api/sign-out", self.sign_out),
             web.post("/play/api/{game}/deal/{course}", self.deal),
-            web.post("/play/api/{game}/start/{deal}", self.start),
+            web.post("/play/api/{game}/start/{deal}", partial(self.mark, "started", self._starts)),
             web.post("/play/api/{game}/finish/{deal}", self.finish),
-            web.post("/play/api/{game}/give-up/{deal}", self.give_up),
+            web.post("/play/api/{game}/give-up/{deal}", partial(self.mark, "closed", self._entries)),
         ]
 
     async def join(self, request: web.Request) -> web.Response:
@@ -87,10 +89,10 @@ class Api:
 
         return _answer(await in_lane(context.deal_lane, deal_if_awaited))
 
-    async def start(self, request: web.Request) -> web.Response:
-        context, dealer = self._context, self._context.dealer(request)
-        self._spend(self._starts, request)
-        await in_lane(context.deal_lane, lambda: dealer.start(context.player(request), request.match_info["deal"]))
+    async def mark(self, state: DealState, allowance: Allowance, request: web.Request) -> web.Response:
+        context, dealer, deal_id = self._context, self._context.dealer(request), request.match_info["deal"]
+        self._spend(allowance, request)
+        await in_lane(context.deal_lane, lambda: dealer.mark(context.player(request), deal_id, state))
         return _answer({})
 
     async def finish(self, request: web.Request) -> web.Response:
@@ -100,12 +102,6 @@ class Api:
         deal_id, inputs = request.match_info["deal"], bytes(game.inputs)
         entry = await in_lane(context.entry_lane, lambda: dealer.take(context.player(request), deal_id, inputs))
         return _answer({"entry": entry.id, "score": entry.score, "ranked": bool(entry.ranked)})
-
-    async def give_up(self, request: web.Request) -> web.Response:
-        context, dealer = self._context, self._context.dealer(request)
-        self._spend(self._entries, request)
-        await in_lane(context.deal_lane, lambda: dealer.give_up(context.player(request), request.match_info["deal"]))
-        return _answer({})
 
     def _spend(self, allowance: Allowance, request: web.Request) -> None:
         if person_id := self._context.cookies.person_id(request):

@@ -21,13 +21,12 @@ from arcadebench.server.db.database import Database, Locked, Unavailable
 from arcadebench.server.limits import Allowance, Declined, Uninvited
 from arcadebench.server.live import LivePage
 from arcadebench.server.pages import PlayPages
-from arcadebench.server.rebuilding import Builder, Sources
+from arcadebench.server.rebuilding import Builder, Snapshot, Sources
 from arcadebench.server.security import Access
-from arcadebench.server.snapshot import Snapshot
 from arcadebench.server.static import StaticFiles
 from arcadebench.util.terminal import remark, say
 
-_SWITCH_S = 0.0005  # at Python's 5 ms, a busy lane would add that to each of an entry's many waits for the interpreter
+_SWITCH_S = 0.0005  # threads take short turns, so that a busy one does not hold up the check of a finished game
 
 # All that `--invite-only` gives a stranger: the way in, and the styles and scripts of its pages.
 _OPEN_ROUTES = ("invitation", "join")
@@ -59,7 +58,7 @@ def create_app(context: Context) -> web.Application:
             if request.method == "POST":
                 security.check_post(request, context.access)
             if not is_let_in and context.cookies.person_id(request):
-                is_let_in = context.access.admits(await in_lane(context.door_lane, lambda: context.visitor(request)))
+                is_let_in = context.access.admits(await in_lane(context.sign_in_lane, lambda: context.visitor(request)))
             if not (is_let_in or request.match_info.route.name in _OPEN_ROUTES or request.path in _OPEN_FILES):
                 raise Uninvited
             return await handler(request)
@@ -126,4 +125,4 @@ async def follow_builds(builder: Builder, greeting: str, context: Context) -> No
 def _warm_up(context: Context) -> None:
     for dealer in context.dealers.values():
         dealer.arena.warm_up(dealer.today)
-    gc.freeze()  # going over numba's objects again would hold up everybody
+    gc.freeze()  # numba's many objects last for good, and a collection that scans them stops every thread

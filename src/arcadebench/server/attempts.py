@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from arcadebench.contract.arena import OWN_BEST, Course, Racer, Verdict
 from arcadebench.errors import ArcadeError
-from arcadebench.server.db.entries import Deal, Entry, EntryStore, Tries
+from arcadebench.server.db.entries import Deal, DealState, Entry, EntryStore, Tries
 from arcadebench.server.db.people import Person
 from arcadebench.server.limits import DEAL_GRACE_S, Declined
 from arcadebench.util.text import excerpt
@@ -42,7 +42,7 @@ def _closed(course: Course, status: HTTPStatus) -> Declined:
 
 
 class Dealer:
-    """For one game. Every method may block, so call them off the event loop."""
+    """Deals and judges one game's boards. Every method may block, so call them off the event loop."""
 
     def __init__(self, entry_store: EntryStore, clock: Clock) -> None:
         self.entry_store, self.game, self.arena, self.clock = entry_store, entry_store.game, entry_store.arena, clock
@@ -68,7 +68,7 @@ class Dealer:
         if course.tries is None:
             return False
         tries = self.tries(person, course)
-        return (course.open and tries.ranked - tries.waiting < course.tries) or tries.under_way > 0
+        return bool((course.open and tries.left(course)) or tries.under_way)
 
     def opponents(self, person: Person | None, course: Course) -> dict[str, str]:
         has_best = person and self._best(person, course)
@@ -128,19 +128,15 @@ class Dealer:
             raise Declined(HTTPStatus.TOO_EARLY, "This game came back sooner than it takes to play.", early_s)
         with self.entry_store.database.transaction():
             if not self._deal_of(person, deal_id).closed:
-                self.entry_store.close(deal)
+                self.entry_store.mark(deal, "closed")
                 self.entry_store.add_entry(deal, verdict.score, verdict.inputs, now)
             entry = self.entry_store.entry("deal", deal.id)
             if entry is None or self.entry_store.inputs(entry) != verdict.inputs:
                 raise Declined(HTTPStatus.CONFLICT, "This deal has been used.")
         return entry
 
-    def start(self, person: Person, deal_id: str) -> None:
-        """From now on the deal cannot be picked up again."""
-        self.entry_store.start(self._deal_of(person, deal_id))
-
-    def give_up(self, person: Person, deal_id: str) -> None:
-        self.entry_store.close(self._deal_of(person, deal_id))
+    def mark(self, person: Person, deal_id: str, state: DealState) -> None:
+        self.entry_store.mark(self._deal_of(person, deal_id), state)
 
     def _check_tries(self, person: Person, course: Course) -> None:
         if course.tries is not None and (tries := self.tries(person, course)).ranked >= course.tries:

@@ -13,11 +13,9 @@ from arcadebench.server.attempts import HIDDEN, Clock, Dealer
 from arcadebench.server.db.database import Database, Locked
 from arcadebench.server.db.entries import open_entry_stores
 from arcadebench.server.db.people import PeopleStore, Person
-from arcadebench.server.following import Follower
 from arcadebench.server.limits import Declined
-from arcadebench.server.rebuilding import News, Sources
+from arcadebench.server.rebuilding import News, Snapshot, Sources
 from arcadebench.server.security import Access, Cookies
-from arcadebench.server.snapshot import Snapshot
 
 T = TypeVar("T")
 STARTING = "The server is starting."
@@ -26,29 +24,28 @@ _LOCK_PAUSES_S = (0.01, 0.04, 0.15, 0.3, 0.5, 1)
 
 class Context:
     def __init__(self, database: Database, access: Access, clock: Clock, sources: Sources) -> None:
-        self.access, self.clock, self.links = access, clock, sources.links
+        self.access, self.clock, self.sources = access, clock, sources
         self.people_store = PeopleStore(database)
         self.cookies = Cookies(database.cookie_key, access)
         entry_stores = {} if sources.is_watch else open_entry_stores(database, invited_only=access.invite_only)
         self.dealers = {name: Dealer(entry_store, clock) for name, entry_store in entry_stores.items()}
-        self.follower = Follower(sources.shown, with_private=sources.is_watch)
         self.site: Snapshot | None = None  # until it is first built
         self.site_is_whole = asyncio.Event()  # no build is writing to it
         self.site_is_wanted = asyncio.Event()  # a request has needed it
         self._why_no_site = STARTING
         database.never_wait()
-        # A lane for each kind of work, so that a finished game never queues behind pages or an opponent's game.
-        # One thread each: more would only take turns at the interpreter's lock.
+        # A lane is one thread for one kind of work, so that a finished game never queues behind a page or an
+        # opponent's game. More threads would only take turns at the interpreter's lock.
         self._lanes = [ThreadPoolExecutor(1) for _ in range(6)]
         self.entry_lane, self.deal_lane, self.opponent_lane = self._lanes[:3]
-        self.door_lane, self.page_lane, self.live_lane = self._lanes[3:]
+        self.sign_in_lane, self.page_lane, self.live_lane = self._lanes[3:]
 
     def close(self) -> None:
         for lane in self._lanes:
             lane.shutdown()
 
     def hear(self, news: News) -> None:
-        """After a build that failed, the last good site stays."""
+        """Takes note that a build has begun or ended. After one that failed, the last good site stays."""
         if news is None:
             self.site_is_whole.clear()
             return
@@ -61,14 +58,14 @@ class Context:
         self.site_is_whole.set()
 
     def ready_site(self) -> Snapshot:
-        """Without it there are no models to race, or to hold a game against."""
+        """Declines the request until the site is built, since its models are people's opponents."""
         self.site_is_wanted.set()
         if self.site is None:
             raise Declined(HTTPStatus.SERVICE_UNAVAILABLE, self._why_no_site, retry_after_s=1, heading="One moment")
         return self.site
 
     async def whole_site(self) -> Snapshot:
-        """It waits for a build that is under way."""
+        """As `ready_site`, but it waits for a build that is under way."""
         self.site_is_wanted.set()
         await self.site_is_whole.wait()
         return self.ready_site()

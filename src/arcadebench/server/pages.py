@@ -1,8 +1,9 @@
 """The pages under /play/. Every link is relative, so that they work under any path of a proxy."""
 
 import itertools
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -18,7 +19,7 @@ from arcadebench.server.context import STARTING, Context, in_lane
 from arcadebench.server.db.entries import Entry, Placing, Tries, standings
 from arcadebench.server.db.people import Person
 from arcadebench.server.limits import Declined
-from arcadebench.server.snapshot import PLAY
+from arcadebench.server.rebuilding import PLAY
 from arcadebench.site.rendering import Templates
 
 _EARLIER_SHOWN = 14
@@ -32,18 +33,12 @@ class Stop:
 
     dealer: Dealer
     course: Course
-    tries: Tries
+    left: int | None  # ranked tries, where they are limited
     best: Entry | None  # of the ranked ones
 
     @property
     def href(self) -> str:
         return f"play/{self.dealer.game.name}/{self.course.id}"
-
-    @property
-    def left(self) -> int | None:
-        """A try that never started is still the person's."""
-        tries = self.course.tries
-        return None if tries is None else max(tries - self.tries.ranked + self.tries.waiting, 0)
 
 
 class PlayPages:
@@ -51,7 +46,7 @@ class PlayPages:
         self._context = context
         of_games = {name: jinja2.FileSystemLoader(dealer.arena.web) for name, dealer in context.dealers.items()}
         loaders = [jinja2.PackageLoader("arcadebench.server"), jinja2.PrefixLoader(of_games)]
-        self._templates = Templates(context.links, jinja2.ChoiceLoader(loaders))
+        self._templates = Templates(context.sources.links, jinja2.ChoiceLoader(loaders))
         self._templates.environment.globals.update(
             limits=limits,
             why_hidden=HIDDEN,
@@ -68,8 +63,8 @@ class PlayPages:
             "/play/{game}/{course}": self.race,
             "/play/{game}/{course}/{replay}": self.watch,
         }
-        invitation = web.get("/play/invite/{invitation}", self._handler(self.invitation), name="invitation")
-        return [invitation, *(web.get(path, self._handler(page)) for path, page in pages.items())]
+        invitation = web.get("/play/invite/{invitation}", partial(self._serve, self.invitation), name="invitation")
+        return [invitation, *(web.get(path, partial(self._serve, page)) for path, page in pages.items())]
 
     def render(self, request: web.Request, page: Page, status: int = HTTPStatus.OK) -> web.Response:
         root = "../" * (request.rel_url.raw_path.count("/") - 1)
@@ -156,25 +151,20 @@ class PlayPages:
             if stop.course.benchmark
         ]
 
-    def _handler(
-        self, page: Callable[[web.Request, Person | None], Page]
-    ) -> Callable[[web.Request], Awaitable[web.Response]]:
-        def build(request: web.Request) -> web.Response:
+    async def _serve(self, page: Callable[[web.Request, Person | None], Page], request: web.Request) -> web.Response:
+        def build() -> web.Response:
             person = self._context.visitor(request)
             template, values = page(request, person)
             return self.render(request, (template, {**values, "person": person}))
 
-        async def handle(request: web.Request) -> web.Response:
-            return await in_lane(self._context.page_lane, lambda: build(request))
-
-        return handle
+        return await in_lane(self._context.page_lane, build)
 
 
 def _stops(dealer: Dealer, person: Person | None, courses: list[Course]) -> list[Stop]:
     tries = dealer.entry_store.tries(person.id, dealer.clock()) if person else {}
     entries = dealer.entry_store.entries_of(person.id) if person else []
     bests = {entry.course: entry for entry in reversed(entries) if entry.ranked}
-    return [Stop(dealer, course, tries.get(course.id, Tries()), bests.get(course.id)) for course in courses]
+    return [Stop(dealer, each, tries.get(each.id, Tries()).left(each), bests.get(each.id)) for each in courses]
 
 
 def _entry(dealer: Dealer, course: Course, number: str, asker: Person | None) -> Entry | None:

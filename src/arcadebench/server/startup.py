@@ -10,15 +10,12 @@ from yarl import URL
 from arcadebench.errors import BadInput
 from arcadebench.server.db.database import Database
 from arcadebench.server.limits import BACKLOG
-from arcadebench.server.rebuilding import Builder, Sources
+from arcadebench.server.rebuilding import LIVE, PLAY, Builder, Sources
 from arcadebench.server.security import Access, is_loopback
-from arcadebench.server.snapshot import LIVE, PLAY
 from arcadebench.site.builder import check_paths
 from arcadebench.store.discovery import LEADERBOARD
 from arcadebench.util.terminal import remark
 from arcadebench.util.text import excerpt
-
-SITE_FOLDER = "site"
 
 
 def run_server(sources: Sources, data: Path, host: str, port: int, access: Access) -> None:

@@ -13,9 +13,8 @@ from pathlib import Path
 from arcadebench.server.app import serve
 from arcadebench.server.context import Context
 from arcadebench.server.db.database import Database
-from arcadebench.server.rebuilding import Builder, Sources
+from arcadebench.server.rebuilding import LIVE, Builder, Sources
 from arcadebench.server.security import Access
-from arcadebench.server.snapshot import LIVE
 from arcadebench.site.workers import follow_parent
 
 _PORTS = range(20_000, 30_000)

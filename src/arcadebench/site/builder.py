@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,11 +11,9 @@ from pathlib import Path
 from arcadebench.contract.game import installed_games
 from arcadebench.errors import ArcadeError, BadInput
 from arcadebench.leaderboard.ranking import leaderboard_modes
-from arcadebench.site.contents import Contents
 from arcadebench.site.leaderboards import Leaderboard, leaderboards_of, published_modes_table
-from arcadebench.site.references import with_references
-from arcadebench.site.rendering import Link
-from arcadebench.site.replays import view_of
+from arcadebench.site.rendering import Files, Link, site_files
+from arcadebench.site.replays import view_of, with_references
 from arcadebench.site.workers import Workers, speed_up_if_busy
 from arcadebench.store.cache import Cache
 from arcadebench.store.discovery import Found, find_runs, run_paths
@@ -27,9 +25,6 @@ from arcadebench.util.files import MB, decode, pretty_json, read_bounded, write_
 
 LEDGER = ".arcadebench-site"
 MAX_LEDGER_BYTES = 256 * MB
-
-# By path from the site's top. Each is made when it is written, so that a site need not fit in memory.
-Files = Mapping[str, Callable[[], bytes]]
 
 
 @dataclass(frozen=True)
@@ -81,7 +76,7 @@ def build_site(
                     if mode.family not in runs:
                         runs[mode.family] = with_references(game, mode, shown, scorers, workers)
                     leaderboards += leaderboards_of(game, mode, runs[mode.family], scorers.of(game, mode), across_modes)
-        files = dict(Contents(leaderboards, cache, links, repository))
+        files = site_files(leaderboards, cache, links, repository)
         write_site(out, files)
     return Site(out / "index.html", leaderboards, errors, withheld, frozenset(files))
 

@@ -14,7 +14,7 @@ from arcadebench.contract.pages import Pages
 from arcadebench.contract.records import Identity
 from arcadebench.contract.scorer import Scorer
 from arcadebench.contract.tables import Column, Table
-from arcadebench.leaderboard.modes import models_across_modes, modes_table
+from arcadebench.leaderboard.compare import models_across_modes, modes_table
 from arcadebench.leaderboard.ranking import Row, build_leaderboard, split_leaderboards
 from arcadebench.leaderboard.submit import public_identity, scrubbed, without_path
 from arcadebench.store.manifest import slug

@@ -15,11 +15,11 @@ from arcadebench.store.cache import Cache
 T = TypeVar("T")
 U = TypeVar("U")
 WORKERS = min(os.cpu_count() or 1, 8)
-_MUCH_WORK_S = 2  # about what it costs to start processes and to load compiled code
+_MUCH_WORK_S = 2  # with less to replay than this, starting processes and loading compiled code would not pay
 
 
 class Workers:
-    """They start once the cache has lacked much, and then serve the rest of the build."""
+    """Processes that start once enough was missing from the cache, and then serve the rest of the build."""
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache

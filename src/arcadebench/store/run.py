@@ -71,6 +71,11 @@ class Run:
         return self.manifest.aborted
 
     @property
+    def added(self) -> dict[str, Any]:
+        """What it sent beyond the benchmark's own requests. A plain run added nothing."""
+        return {name: value for name in ("instructions", "history") if (value := getattr(self.identity, name))}
+
+    @property
     def results(self) -> list[Result]:
         return [played.result for played in self.played]
 

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -11,6 +11,8 @@ from arcadebench.contract.arena import Arena, Course
 from arcadebench.contract.game import AnyGame, installed_games, optional_part
 from arcadebench.server.db.database import Database
 from arcadebench.util import stats
+
+DealState = Literal["started", "closed"]
 
 
 class Deal(NamedTuple):
@@ -25,7 +27,7 @@ class Deal(NamedTuple):
     ranked: bool
     dealt: float
     expires: float
-    closed: bool
+    closed: bool  # handed in, or given up
     started: bool  # on the person's screen. Until then it is theirs to pick up, by asking again
 
 
@@ -46,6 +48,10 @@ class Tries(NamedTuple):
     practice: int = 0
     under_way: int = 0  # of the ranked ones
     waiting: int = 0  # of the ranked ones: dealt, and never started
+
+    def left(self, course: Course) -> int | None:
+        """None where there is no limit. A try that never started is still the person's."""
+        return None if course.tries is None else max(course.tries - self.ranked + self.waiting, 0)
 
 
 _ENTRY = (
@@ -71,11 +77,8 @@ class EntryStore:
         rows = self.database.run(f"SELECT * FROM deals WHERE person = ? AND {column} = ?", person, value)
         return Deal(*rows[0]) if rows else None
 
-    def close(self, deal: Deal) -> None:
-        self.database.run("UPDATE deals SET closed = 1 WHERE id = ?", deal.id)
-
-    def start(self, deal: Deal) -> None:
-        self.database.run("UPDATE deals SET started = 1 WHERE id = ?", deal.id)
+    def mark(self, deal: Deal, state: DealState) -> None:
+        self.database.run(f"UPDATE deals SET {state} = 1 WHERE id = ?", deal.id)
 
     def deal_again(self, deal: Deal) -> None:
         self.database.run("UPDATE deals SET dealt = ?, expires = ? WHERE id = ?", deal.dealt, deal.expires, deal.id)
@@ -150,6 +153,9 @@ class Placing:
 
 @dataclass(frozen=True)
 class Standings:
+    """One course's board of people."""
+
+    entry_store: EntryStore
     course: Course
     bests: list[Entry]
     starters: int  # people who were dealt a ranked try
@@ -158,6 +164,16 @@ class Standings:
     @property
     def median(self) -> float | None:
         return statistics.median(entry.score for entry in self.bests) if self.bests else None
+
+    def document(self) -> dict[str, object]:
+        return {
+            "game": self.entry_store.game.name,
+            "board": self.course.id,
+            "benchmark": self.course.benchmark,
+            "starters": self.starters,
+            "finishers": len(self.bests),
+            "median": self.median,
+        }
 
 
 def standings(entry_store: EntryStore, course: Course) -> Standings:
@@ -168,4 +184,4 @@ def standings(entry_store: EntryStore, course: Course) -> Standings:
         Placing(best.nickname, best.score, str(best.id), best.person, rank, tries[best.person], practice[best.person])
         for best, rank in zip(bests, ranks, strict=True)
     ]
-    return Standings(course, bests, len(tries), lines)
+    return Standings(entry_store, course, bests, len(tries), lines)
