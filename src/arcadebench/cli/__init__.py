@@ -7,7 +7,7 @@ from types import FrameType
 
 import typer
 
-from arcadebench.cli import demo, people, play, publish, results
+from arcadebench.cli import people, play, publish, results
 from arcadebench.cli.shared import with_options
 from arcadebench.contract.game import installed_games, plug_in_guard
 from arcadebench.errors import ArcadeError
@@ -24,7 +24,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     run, board = with_options(play.run), with_options(results.board, modes_only=True)
-    playing = demo.demo, run, play.sweep, results.verify, board, results.show, results.explain
+    playing = publish.demo, run, play.sweep, results.verify, board, results.show, results.explain
     for command in (*playing, publish.compare, publish.submit, publish.site, publish.export, people.serve):
         app.command()(command)
     app.command("list")(play.list_runs)

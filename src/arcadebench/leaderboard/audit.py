@@ -78,10 +78,10 @@ class Oversized(Refused):
     pass
 
 
-def is_litter(path: Path) -> bool:
+def _is_litter(path: Path, also: Sequence[str] = ()) -> bool:
     """What a file manager leaves behind. Nothing reads it, and the Submission check keeps it out of the repository."""
     is_plain = path.is_file() and not path.is_symlink()
-    return is_plain and (path.name.startswith("._") or path.name == ".DS_Store" or is_spare_copy(path))
+    return is_plain and (path.name.startswith("._") or path.name in (".DS_Store", *also) or is_spare_copy(path))
 
 
 def _check_files(folder: Path) -> None:
@@ -91,7 +91,7 @@ def _check_files(folder: Path) -> None:
         raise Refused(f"{folder}: is a stray file. Each submission is a folder.")
     game = foreign_game(folder)
     manifest = game.foreign_manifest if game and not (folder / MANIFEST).exists() else MANIFEST
-    files = sorted(file for file in folder.iterdir() if not is_litter(file))
+    files = sorted(file for file in folder.iterdir() if not _is_litter(file))
     for file in files:
         if file.is_symlink():
             raise Refused(f"{file}: is a link, and a submission holds only plain files.")
@@ -174,6 +174,7 @@ def _check_leaderboard(root: Path, within: Path, scorers: Scorers, report: Audit
 
 
 def _seniority(run: Run) -> tuple[bool, bool, float]:
+    """The likelier original sorts first: an official run, a name in plain ASCII, an earlier date."""
     return run.path.parent.name != "official", not run.name.isascii(), run.date.timestamp() if run.date else math.inf
 
 
@@ -193,11 +194,7 @@ def _entry_paths(root: Path) -> Iterator[Path]:
         if standing.is_symlink():
             yield standing
         elif standing.is_dir():
-            yield from sorted(path for path in standing.iterdir() if not (is_litter(path) or _is_housekeeping(path)))
-
-
-def _is_housekeeping(path: Path) -> bool:
-    return path.name in _HOUSEKEEPING and path.is_file() and not path.is_symlink()
+            yield from sorted(path for path in standing.iterdir() if not _is_litter(path, _HOUSEKEEPING))
 
 
 def _read_entry(folder: Path, scorers: Scorers) -> CheckedSubmission:

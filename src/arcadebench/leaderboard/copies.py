@@ -62,20 +62,15 @@ def copied_play(run: Run, other: Run) -> str | None:
     for game in other.counted:
         theirs[game.result.board].append(game.likeness)
     pairs = [(game.likeness, theirs[game.result.board]) for game in run.counted if game.result.board in theirs]
-    plain = [
-        one.plain or all(another.plain for another in alike)
-        for one, repeats in pairs
-        if (
-            alike := [
-                each for each in repeats if _is_alike(len({*one.sketch} & {*each.sketch}), one.sketch, each.sketch)
-            ]
-        )
-    ]
+    plain = []
+    for one, repeats in pairs:
+        if alike := [it for it in repeats if _is_alike(len({*one.sketch} & {*it.sketch}), one.sketch, it.sketch)]:
+            plain.append(one.plain or all(another.plain for another in alike))
     return f"it plays alike in {len(plain)} of {count(len(pairs), 'game')}" if _is_copy(plain, len(pairs)) else None
 
 
 def _is_copy(plain: Sequence[bool], games: int) -> bool:
-    """`plain` has an item for each game that matches."""
+    """`plain` has an item for each game that matches: whether an honest player could match there too."""
     return len(plain) >= _REFUSED * games > 0 and plain.count(False) >= _MARKED * games
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import re
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,8 @@ def _fit(copy: Path, run: Run, hashes: dict[Slot, str]) -> int | None:
     whole = copy.with_name("whole")
     kept = None
     for limit in _REASONING_CHARS:
-        if _fits(copy, 2 * (run.path / MANIFEST).stat().st_size):  # ours is written last, and is about as long
+        with suppress(Oversized):  # the manifest is written last, and is about as long as the run's own
+            check_sizes(copy, list(copy.iterdir()), more_bytes=2 * (run.path / MANIFEST).stat().st_size)
             break
         if not whole.exists():
             shutil.copytree(copy, whole)
@@ -77,14 +79,6 @@ def _fit(copy: Path, run: Run, hashes: dict[Slot, str]) -> int | None:
                 write_whole(copy / played.path.name, content := msgspec.json.encode(brief))
                 hashes[played.origin.slot], kept = sha256(content), limit
     return kept
-
-
-def _fits(copy: Path, manifest_bytes: int) -> bool:
-    try:
-        check_sizes(copy, list(copy.iterdir()), more_bytes=manifest_bytes)
-    except Oversized:
-        return False
-    return True
 
 
 def _with_less_reasoning(value: Any, limit: int, key: str = "") -> Any:

@@ -2,6 +2,7 @@
 
 import datetime
 import secrets
+from collections import defaultdict
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Annotated, Any, NamedTuple
@@ -60,14 +61,14 @@ class Dealer:
             raise _closed(course, HTTPStatus.NOT_FOUND)
         return course
 
-    def tries(self, person: Person | None, course: Course) -> Tries:
-        return self.entry_store.tries(person.id, self.clock()).get(course.id, Tries()) if person else Tries()
+    def tries(self, person: Person | None) -> defaultdict[str, Tries]:
+        return defaultdict(Tries, self.entry_store.tries(person.id, self.clock()) if person else {})
 
     def hides(self, person: Person | None, course: Course) -> bool:
         """Whether ghosts and others' games are kept from this person, who could still use them in a ranked try."""
         if course.tries is None:
             return False
-        tries = self.tries(person, course)
+        tries = self.tries(person)[course.id]
         return bool((course.open and tries.left(course)) or tries.under_way)
 
     def opponents(self, person: Person | None, course: Course) -> dict[str, str]:
@@ -139,7 +140,7 @@ class Dealer:
         self.entry_store.mark(self._deal_of(person, deal_id), state)
 
     def _check_tries(self, person: Person, course: Course) -> None:
-        if course.tries is not None and (tries := self.tries(person, course)).ranked >= course.tries:
+        if course.tries is not None and (tries := self.tries(person)[course.id]).ranked >= course.tries:
             waiting = (
                 " One never started, and only the browser that asked for it can pick it up." if tries.waiting else ""
             )

@@ -16,7 +16,7 @@ from arcadebench.server import limits
 from arcadebench.server.api import NO_INVITATION
 from arcadebench.server.attempts import HIDDEN, Dealer
 from arcadebench.server.context import STARTING, Context, in_lane
-from arcadebench.server.db.entries import Entry, Placing, Tries, standings
+from arcadebench.server.db.entries import Entry, Placing, standings
 from arcadebench.server.db.people import Person
 from arcadebench.server.limits import Declined
 from arcadebench.server.rebuilding import PLAY
@@ -161,10 +161,10 @@ class PlayPages:
 
 
 def _stops(dealer: Dealer, person: Person | None, courses: list[Course]) -> list[Stop]:
-    tries = dealer.entry_store.tries(person.id, dealer.clock()) if person else {}
+    tries = dealer.tries(person)
     entries = dealer.entry_store.entries_of(person.id) if person else []
     bests = {entry.course: entry for entry in reversed(entries) if entry.ranked}
-    return [Stop(dealer, each, tries.get(each.id, Tries()).left(each), bests.get(each.id)) for each in courses]
+    return [Stop(dealer, each, tries[each.id].left(each), bests.get(each.id)) for each in courses]
 
 
 def _entry(dealer: Dealer, course: Course, number: str, asker: Person | None) -> Entry | None:

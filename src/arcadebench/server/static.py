@@ -1,6 +1,5 @@
 """The static site and the play pages' assets. Only listed names are served, so no spelling gets round a hidden one."""
 
-from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
 
@@ -10,28 +9,28 @@ from aiohttp import web
 from arcadebench.contract.game import installed_games, optional_part
 from arcadebench.server.context import Context, in_lane
 from arcadebench.server.limits import Declined
+from arcadebench.site.rendering import SITE_ASSETS, assets
 
 _ASSETS = Path(__file__).with_name("assets")
-_SITE_ASSETS = Path(__file__).parents[1] / "site" / "assets"
 # Windows' registry may give these any type at all, and browsers are told not to guess.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 
 
 def package_assets() -> dict[str, Path]:
     """These come straight from the package, so that the live and the play pages work before a site is built."""
-    assets = dict([*_listed(_SITE_ASSETS, "assets/"), *_listed(_ASSETS, "play/assets/")])
+    found = assets(SITE_ASSETS, "assets") | assets(_ASSETS, "play/assets")
     for game in installed_games().values():
         if pages := optional_part(game, "pages"):
-            assets |= {f"assets/{game.name}/{path.name}": path for path in pages.web.glob("*.js")}
+            found |= {f"assets/{game.name}/{path.name}": path for path in pages.web.glob("*.js")}
         if arena := optional_part(game, "arena"):
-            assets |= {f"play/assets/{game.name}/{each}": arena.web / each for each in arena.scripts}
-    return assets
+            found |= {f"play/assets/{game.name}/{each}": arena.web / each for each in arena.scripts}
+    return found
 
 
 class StaticFiles:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._veil = (_ASSETS / "veil.js").read_bytes()
+        self._hiding_script = (_ASSETS / "veil.js").read_bytes()
         self._assets = package_assets()
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
@@ -54,21 +53,16 @@ class StaticFiles:
         return web.FileResponse(site.folder / name, headers=_headers(name))
 
     def _stand_in(self, request: web.Request, game: str, board_id: str) -> bytes | None:
+        """An empty replay, to serve in place of one that is hidden from this visitor."""
         if not (why := self._context.why_hidden(request, game, board_id)):
             return None
         dealer, encode = self._context.dealers[game], msgspec.json.encode
         course = dealer.arena.course(board_id, dealer.today)
         assert course
         empty = encode(dealer.arena.empty_replay(course))
-        return b"arcade.deliver(%b);\ndocument.currentScript.why = %b;\n%b" % (empty, encode(why), self._veil)
+        return b"arcade.deliver(%b);\ndocument.currentScript.why = %b;\n%b" % (empty, encode(why), self._hiding_script)
 
 
 def _headers(name: str) -> dict[str, str]:
     kind = _TYPES.get(Path(name).suffix)
     return {"Cache-Control": "private, no-cache", **({"Content-Type": f"{kind}; charset=utf-8"} if kind else {})}
-
-
-def _listed(folder: Path, place: str) -> Iterator[tuple[str, Path]]:
-    for path in folder.rglob("*"):
-        if path.is_file() and not path.name.startswith("."):
-            yield place + path.relative_to(folder).as_posix(), path

@@ -23,6 +23,7 @@ from arcadebench.store.recordings import Played
 from arcadebench.util.files import pretty_json
 from arcadebench.util.text import count, printable
 
+SITE_ASSETS = Path(__file__).with_name("assets")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]+\S*", re.IGNORECASE)
 
 # By path from the site's top. Each is made when it is written, so that a site need not fit in memory.
@@ -70,7 +71,7 @@ class Templates:
 def site_files(
     leaderboards: Sequence[Leaderboard], cache: Cache, links: Sequence[Link] = (), repository: str | None = None
 ) -> Files:
-    templates, files = Templates(links), _assets(Path(__file__).with_name("assets"), "assets")
+    templates, files, copied = Templates(links), Files(), assets(SITE_ASSETS, "assets")
     templates.environment.globals.update(
         leaderboards=leaderboards,
         repository=repository,
@@ -103,14 +104,14 @@ def site_files(
         files[f"{leaderboard.data}.json"] = partial(pretty_json, {"rows": leaderboard.documents})
         files[f"{leaderboard.data}.csv"] = leaderboard_csv(leaderboard.rows).encode
         if pages and not leaderboard.slug:
-            files |= _assets(pages.web, f"assets/{game.name}")
+            copied |= assets(pages.web, f"assets/{game.name}")
             for name in pages.more_pages:
                 add(f"{game.name}/{name}", f"{game.name}/{name}")
         for row in leaderboard.rows if pages else ():
             if row.run.mode.leaderboard == leaderboard.mode.leaderboard:  # or its own leaderboard has its page
                 add(row.page, "run.html", entry=row)
                 files |= {row.script(played): partial(_script, cache, played) for played in row.games.values()}
-    return files
+    return {name: path.read_bytes for name, path in copied.items()} | files
 
 
 def _for_these_games(cache: Cache, name: str, row: Row, caller: Callable[[], str]) -> str:
@@ -122,6 +123,7 @@ def _script(cache: Cache, played: Played) -> bytes:
     return view_of(cache, played).script
 
 
-def _assets(folder: Path, place: str) -> Files:
+def assets(folder: Path, place: str) -> dict[str, Path]:
+    """A folder's scripts, styles and pictures, by their paths on a site."""
     paths = (path for path in sorted(folder.iterdir()) if path.suffix in (".js", ".css", ".svg", ".png"))
-    return {f"{place}/{path.name}": path.read_bytes for path in paths}
+    return {f"{place}/{path.name}": path for path in paths}

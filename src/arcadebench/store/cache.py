@@ -91,7 +91,7 @@ class Cache:
             Path(partial).unlink(missing_ok=True)
 
     def _tidy(self) -> None:
-        """Other code's entries go, and then the oldest of ours."""
+        """Removes what other versions of the code left, and then the oldest entries until the rest fit."""
         for other in self.folder.parent.iterdir():
             if other != self.folder and re.fullmatch(f"[0-9a-f]{{{_VERSION_CHARS}}}", other.name):
                 shutil.rmtree(other, ignore_errors=True)

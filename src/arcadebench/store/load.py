@@ -32,7 +32,7 @@ _JOURNAL_LOST = "the journal of an open game was removed"
 
 
 def leaderboard_of(path: Path) -> Path | None:
-    """The folder of submissions that this path is, or is a standing or an entry of."""
+    """The leaderboard folder that this path is, or lies in as official/, self-reported/ or a submission."""
     whole = path if path.name not in ("", "..") and path.parent.name else path.absolute()
     roots = [path, *(place.parent for place in (whole, whole.parent) if place.name in STANDINGS)]
     return next(filter(_holds_submissions, roots), None)

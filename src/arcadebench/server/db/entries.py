@@ -42,12 +42,11 @@ class Entry(NamedTuple):
 
 
 class Tries(NamedTuple):
-    """One person's deals on one course."""
+    """One person's ranked deals on one course."""
 
     ranked: int = 0
-    practice: int = 0
-    under_way: int = 0  # of the ranked ones
-    waiting: int = 0  # of the ranked ones: dealt, and never started
+    under_way: int = 0
+    waiting: int = 0  # dealt, and never started
 
     def left(self, course: Course) -> int | None:
         """None where there is no limit. A try that never started is still the person's."""
@@ -88,8 +87,8 @@ class EntryStore:
         return [Deal(*row) for row in self.database.run(query, person, *self._ours, course)]
 
     def tries(self, person: str, now: float) -> dict[str, Tries]:
-        """By course."""
-        counts = f"sum(ranked), sum(NOT ranked), sum(ranked AND NOT closed AND expires >= ?), sum({_WAITING})"
+        """That person's, by course."""
+        counts = f"sum(ranked), sum(ranked AND NOT closed AND expires >= ?), sum({_WAITING})"
         # The + keeps SQLite on the person's index: a person has few deals, and a game has many.
         query = f"SELECT course, {counts} FROM deals WHERE person = ? AND +{_OURS} GROUP BY course"
         return {course: Tries(*row) for course, *row in self.database.run(query, now, person, *self._ours)}
