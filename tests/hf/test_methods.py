@@ -102,13 +102,22 @@ def test_replies_are_those_of_plain_transformers_alone_and_in_a_batch_of_14(arch
     assert [texts(method, [each])[0] for each in UNEQUAL] == expected
 
 
-def test_a_batch_writes_together_until_few_replies_are_left(tmp_path):
+def test_a_batch_writes_together_until_half_have_ended(tmp_path):
     tiny.change_config(tiny.save(tmp_path, LLAMA), "generation_config.json", eos_token_id=list(range(2, 30)))
     method = loaded(tmp_path, max_tokens=300)
     alone = [method.answer([each])[0] for each in UNEQUAL]
     shapes, lengths = passes(method), sorted(each["usage"]["output_tokens"] for each in alone)
     assert method.answer(UNEQUAL) == alone
-    assert shapes.count((14, 1)) == lengths[-4] < lengths[-1]
+    assert shapes.count((14, 1)) == lengths[6] < lengths[-1]
+
+
+def test_each_games_next_request_is_read_only_from_where_it_differs(tmp_path):
+    method = loaded(tiny.save(tmp_path, LLAMA), max_tokens=1)
+    first, second = ([Job(b"", "Drive.", f"{game} maze " * 50 + turn) for game in "abc"] for turn in "12")
+    method.answer(first)
+    shapes = passes(method)
+    method.answer(second)
+    assert max(width for _, width in shapes) < 15
 
 
 def test_a_long_reply_outgrows_the_caches_room(tmp_path):

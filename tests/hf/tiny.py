@@ -35,7 +35,12 @@ SHAPES = {
     "MistralForCausalLM": {**_DECODER, "sliding_window": 24},
     "BloomForCausalLM": _SMALL,
     "Lfm2ForCausalLM": {**_DECODER, "layer_types": ["conv", "full_attention"]},
-    "MambaForCausalLM": {"hidden_size": 16, "num_hidden_layers": 1, "initializer_range": 0.3},
+    "MambaForCausalLM": {
+        "hidden_size": 16,
+        "num_hidden_layers": 1,
+        "initializer_range": 0.3,
+        "tie_word_embeddings": False,
+    },
     "GPTNeoForCausalLM": {
         **{"hidden_size": 16, "num_layers": 2, "num_heads": 2, "initializer_range": 0.3},
         **{"attention_types": [[["global", "local"], 1]], "window_size": 24},

@@ -3,6 +3,7 @@
 import base64
 import inspect
 import io
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -76,7 +77,7 @@ class Writer(Method):
         # Recurrent layers' caches cannot be cut, and some do not give the same numbers as one whole pass.
         kinds = set(map(type, getattr(made, "layers", ())))
         self._has_cache = bool(kinds) and kinds <= {DynamicLayer, DynamicSlidingWindowLayer}
-        self._kept: tuple[Tokens, Any] = [], DynamicCache()
+        self._kept: deque[list[Any]] = deque(maxlen=1)  # the latest rows that were read, each with its cache
         # LongRoPE changes every position's encoding once the longest row passes this length.
         is_long = "longrope" in str(rope := getattr(self.config, "rope_parameters", None) or {})
         self._longest_shared = rope.get("original_max_position_embeddings", 0) if is_long else torch.inf
@@ -99,16 +100,20 @@ class Writer(Method):
     def shares(self, length: int) -> bool:
         return self._has_cache and length <= self._longest_shared
 
-    def read(self, rows: Sequence[Tokens]) -> Any:
-        """A cache after these equally long rows. What they share is kept, since the next ones will share most of it."""
+    def read(self, row: Tokens) -> Any:
+        """A cache after this row. It is kept, since the same game's next request will start much like it."""
         if hasattr(self.model.base_model, "rope_deltas"):  # Qwen's vision models remember their last batch's shape
             self.model.base_model.rope_deltas = None
-        shared, (kept, cache) = _shared_length(rows), self._kept
-        cache = self._extended(cache, min(shared, _shared_length([kept, rows[0]])), [rows[0][:shared]])
-        self._kept = rows[0][:shared], cache
-        return self._extended(cache, shared, rows)
+        nearest: list[Any] = max(self._kept, key=lambda kept: _shared_length([kept[0], row]), default=[[], ()])
+        done = _shared_length([nearest[0], row])
+        cache = self.extended(nearest[1], done, [row])
+        if 0 < done == len(nearest[0]):
+            nearest[:] = row, cache
+        else:
+            self._kept.append([row, cache])
+        return cache
 
-    def _extended(self, cache: Any, done: int, rows: Sequence[Tokens]) -> Any:
+    def extended(self, cache: Any, done: int, rows: Sequence[Tokens]) -> Any:
         """A new cache, with the first `done` tokens from that of one row."""
         cache = DynamicCache(
             [[part[:, :, :done].expand(len(rows), -1, -1, -1) for part in layer[:2]] for layer in cache if done]
@@ -145,6 +150,7 @@ class Writer(Method):
     def answer(self, jobs: Sequence[Job]) -> Answers:
         """Special tokens stay in the text, since they tell reasoning from the answer."""
         drafts = [_Draft(job, Writer.encode(self, job)[0]) for job in jobs]
+        self._kept = deque(self._kept, len(jobs))
         while left := sorted((each for each in drafts if not each.stop), key=lambda each: each.read):
             fitting = [each for each in left if len(each.read) + self.max_tokens <= self._longest_shared]
             self._write(fitting if fitting[1:] and self._pads else left[:1])
@@ -158,17 +164,17 @@ class Writer(Method):
         ]
 
     def _write(self, drafts: list[_Draft]) -> None:
-        """Returns once few are still writing, so that one long reply does not keep a whole batch running."""
+        """Returns once half have ended, so that one long reply does not keep a whole batch running."""
         rows, has_pictures = [each.read + each.written for each in drafts], bool(drafts[0].job.images)
         inputs = self._with_pictures([each.job for each in drafts]) if has_pictures else self.masked(rows, 0, "left")
         if not has_pictures and self.shares(len(drafts[0].read) + self.max_tokens):
-            layers = zip(*(self.read([row[:-1]]).layers for row in rows), strict=True)
+            layers = zip(*(self.read(row[:-1]).layers for row in rows), strict=True)
             inputs["cache"] = Cache(layers=list(map(_RoomyLayer, layers)))
 
         def note(tokens: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
             for draft, token in zip(drafts, tokens[:, -1].tolist(), strict=True):
                 draft.stop = draft.stop or self._add(draft, token)
-            are_few = not has_pictures and 4 * sum(not each.stop for each in drafts) <= len(drafts)
+            are_few = not has_pictures and 2 * sum(not each.stop for each in drafts) <= len(drafts)
             return torch.tensor([are_few or bool(each.stop) for each in drafts], device=tokens.device)
 
         self.model.generate(**inputs, stopping_criteria=[note], max_new_tokens=self.max_tokens, **self._options)
@@ -218,7 +224,9 @@ class CausalScorer(Writer):
         rows = [row for options in encoded for row in options]
         if self.shares(max(map(len, rows))):
             done = min(starts) - 1
-            cache = self.read([options[0][:done] for options in encoded])
+            requests = [options[0][:done] for options in encoded]
+            shared = _shared_length(requests)
+            cache = self.extended(self.read(requests[0][:shared]), shared, requests)
             cache.reorder_cache(torch.tensor(owners))
             logits = self.model(self.padded([row[done:-1] for row in rows]), cache=cache).logits
             logits = [given[: len(row) - done - 1] for given, row in zip(logits, rows, strict=True)]
