@@ -29,8 +29,8 @@ def report_estimates(entrants: Sequence[Entrant], *, as_json: bool, alike: bool 
         print_json({"estimates": estimates, "cost_usd": total_range(estimates), "likely_usd": total_likely(estimates)})
         return
     if timed := [each for each in estimates if each.hours]:
-        rows = [[each.name, str(each.games), span(each.calls), span(each.hours, time)] for each in timed]
-        print_table(["Player", "Games left", "Calls", "Time"], rows, notes=[f"by {each.hours_from}" for each in timed])
+        rows = [[each.name, str(each.games), span(each.hours, time)] for each in timed]
+        print_table(["Player", "Games left", "Time"], rows, notes=[f"by {each.hours_from}" for each in timed])
         total = [sum(each.hours[end] for each in timed if each.hours) for end in (0, 1)]
         say(f"\nIn all: {span(total, time)}, from the shortest games to the longest.")
         if not (estimates := [each for each in estimates if each.games and not each.hours]):
