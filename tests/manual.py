@@ -28,7 +28,7 @@ SHORTENED = {
     "--parallel 100": "--games 2 --clock paused",
     "L6-v2 --games 5": "L6-v2 --games 1",
     "hf:tuned --games 10": "hf:tuned --games 1",
-    "hf:tuned/checkpoint-3600": "python:quitter.py:up --clock paused",  # `submit` needs all 100 games
+    "hf:tuned/checkpoint-3200": "python:quitter.py:up --clock paused",  # `submit` needs all 100 games
     "paused --name Mine": "paused --games 2 --name Mine",
     "--name Example": "--games 1",
     "--max-cost 10": "--max-cost 10 --games 2 --prices mock.json",
