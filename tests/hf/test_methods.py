@@ -76,6 +76,7 @@ def test_probabilities_are_those_of_plain_transformers_alone_and_in_a_batch_of_1
     method, plain = loaded(tiny.save(tmp_path, architecture)), tiny.Plain(tmp_path)
     questions = [short(question, number) for number, question in enumerate((tiny.questions() * 3)[:14])]
     jobs = [job(question, alone="Classification" in architecture) for question in questions]
+    assert method.check(jobs[0])["fed"]
     expected = torch.tensor([plain.probabilities(question) for question in questions]).log()
     assert expected.std(0).min() > 0.01
     for given in (logs(method, jobs), torch.cat([logs(method, [each]) for each in jobs])):

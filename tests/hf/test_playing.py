@@ -248,3 +248,17 @@ def test_the_tuning_example_learns_the_same_weights_twice_and_they_play(succeed,
     assert "wall" not in run["summary"]["ends"], json.dumps(run["summary"])
     shutil.copy("runs/hints/run.json", "wrong.jsonl")
     assert "is not JSON Lines from `arcadebench export" in tune("never", "wrong.jsonl").stderr
+
+
+def test_an_adapter_on_the_hub_plays_on_its_base_there_from_the_cache(here):
+    def cached(name, commit):
+        (repository := here / "cache" / f"models--owner--{name}").joinpath("refs").mkdir(parents=True)
+        (repository / "refs" / "main").write_text(commit)
+        return repository / "snapshots" / commit
+
+    tiny.with_lora(tiny.save(cached("base", "a" * 40), CAUSAL)).save_pretrained(adapter := cached("tuned", "b" * 40))
+    tiny.change_config(adapter, "adapter_config.json", base_model_name_or_path="owner/base")
+    offline = os.environ | {"HF_HUB_CACHE": str(here / "cache"), "HF_HUB_OFFLINE": "1"}
+    run = process("run", "snake", "hf:owner/tuned", "--games", "1", "--clock", "paused", env=offline)
+    _, said = run.communicate(timeout=200)
+    assert run.returncode == 0 and "Loading owner/tuned@" in said, said

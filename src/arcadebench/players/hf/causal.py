@@ -92,10 +92,10 @@ class Writer(Method):
             "top_k": stated.top_k or 0,  # transformers would add 50
             "pad_token_id": next(iter(self._ends), 0),
         }
-        if sampling:
-            self._options |= (
-                {"do_sample": False} if sampling.get("temperature") == 0 else sampling | {"do_sample": True}
-            )
+        if sampling.get("temperature") == 0:
+            self._options["do_sample"] = False
+        elif sampling:
+            self._options |= {"do_sample": True, **sampling}
 
     def shares(self, length: int) -> bool:
         return self._has_cache and length <= self._longest_shared
@@ -125,15 +125,13 @@ class Writer(Method):
     @cached_property
     def _pads(self) -> bool:
         """Whether padding on the left changes nothing. Some architectures and generation options ignore the mask."""
+        if self.model.generation_config.no_repeat_ngram_size or self.model.generation_config.min_length:
+            return False
         options = self._options | {"do_sample": False, "max_new_tokens": 1, "output_logits": True}
-        rows = [list(range(5, 9)), list(range(10, 42))]
-        alone, padded = (
-            self.model.generate(**self.masked(rows[:n], 9, "left"), **options).logits[0][0] for n in (1, 2)
-        )
-        stated, rounding = self.model.generation_config, torch.finfo(self.model.dtype).eps ** 0.5
-        return bool((alone - padded).std() <= rounding * alone.std()) and not (
-            stated.no_repeat_ngram_size or stated.min_length
-        )
+        short, long = list(range(5, 9)), list(range(10, 42))
+        alone = self.model.generate(**self.masked([short]), **options).logits[0][0]
+        padded = self.model.generate(**self.masked([short, long], 9, "left"), **options).logits[0][0]
+        return bool((alone - padded).std() <= torch.finfo(self.model.dtype).eps ** 0.5 * alone.std())
 
     def _with_pictures(self, jobs: Sequence[Job]) -> Any:
         texts = [self.request_text(job)[0] for job in jobs]

@@ -86,10 +86,8 @@ def _described(model: Any, reader: Any) -> Checkpoint:
         if model.can_generate():
             model.generation_config.to_json_file(Path(folder, "generation_config.json"))
         place = Place(folder)
-        digest, processor = (
-            hashlib.sha256(place.digest().encode()),
-            place if hasattr(reader, "image_processor") else None,
-        )
+        digest = hashlib.sha256(place.digest().encode())
+        processor = place if hasattr(reader, "image_processor") else None
         template = find_template(place, place, processor)
     for layer in (each for each in model.modules() if isinstance(each, BaseTunerLayer)):
         digest.update(repr([layer.active_adapters, layer.disable_adapters, getattr(layer, "scaling", 0)]).encode())

@@ -40,8 +40,10 @@ class Method:
     def check(self, job: Job) -> dict[str, Any]:
         """Also sizes the batch on a CPU, where the system would end a process that ran out of memory."""
         tokens = sum(map(len, self.encode(job))) + self.max_tokens
-        if self.model.device.type == "cpu":  # each layer's keys and values, and a copy of them
-            each = 4 * tokens * self.config.num_hidden_layers * self.config.hidden_size * self.model.dtype.itemsize
+        if self.model.device.type == "cpu":  # two copies of each layer's keys and values may take half of what is free
+            config, heads = self.config, getattr(self.config, "num_key_value_heads", None)
+            width = config.hidden_size * heads // config.num_attention_heads if heads else config.hidden_size
+            each = 8 * tokens * config.num_hidden_layers * width * self.model.dtype.itemsize
             self.most = max(1, min(self.most, psutil.virtual_memory().available // each))
         text, is_joined = self.request_text(job) if job.prompt else ("\n".join(job.options), False)
         return {"fed": text, "joined": is_joined}
