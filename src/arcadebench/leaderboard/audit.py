@@ -209,7 +209,7 @@ def _read_entry(folder: Path, scorers: Scorers) -> CheckedSubmission:
             if traces.get(digest, 0) >= _VARIED:
                 raise Refused(f"{verified.played.path}: is a copy of another repeat: the same moves and latencies.")
             traces[digest] = len(latencies)
-        reports[verified.played.origin.slot] = Reported.of(verified.replay)
+        reports[verified.played.origin.slot] = Reported(verified.replay)
 
     run = load_run(folder, scorers, visit)
     if (submission := run.manifest.submission) is None:

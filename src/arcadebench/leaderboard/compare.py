@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import NormalDist, mode
-from typing import NamedTuple
 
 from arcadebench.contract.records import Result, board_scores, by_board
 from arcadebench.contract.tables import Summary, Table
@@ -57,13 +56,14 @@ class Comparison:
     across_modes: list[Summary] = field(default_factory=list)  # if their modes have different leaderboards
 
 
-class _Match(NamedTuple):
-    """The games by which two runs are compared."""
+class _Match:
+    """The games by which two runs are compared, and their difference. Unpaired games have no `gaps`."""
 
-    ones: list[Result]
-    others: list[Result]
-    gaps: list[Gap]  # none if they are unpaired
-    measured: Difference
+    def __init__(self, first: Run, second: Run) -> None:
+        ones, others = _on_shared_boards(first, second)
+        self.gaps = list(map(Gap, by_board(ones), board_scores(ones), board_scores(others)))
+        self.ones, self.others = (ones, others) if self.gaps else _on_like_boards(first, second)
+        self.measured = first.scorer.difference(self.ones, self.others, paired=bool(self.gaps))
 
 
 def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
@@ -94,7 +94,7 @@ def compare_runs(runs: Sequence[Run], *, only_apart: bool = False) -> Iterator[C
         if (run.game, run.identity.rules_version) != (runs[0].game, runs[0].identity.rules_version):
             raise BadInput(f"{run.path} and {runs[0].path} are of different games, or versions of the rules.")
     pairs = [
-        (first, second, (one, other), _match(first, second))
+        (first, second, (one, other), _Match(first, second))
         for (first, one), (second, other) in itertools.combinations(zip(runs, distinct_names(runs), strict=True), 2)
         if not (only_apart and first.mode.family == second.mode.family)
     ]
@@ -184,16 +184,8 @@ def _differences(first: Run, second: Run) -> dict[str, tuple[str, str]]:
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1] and not has_reference}
 
 
-def _match(first: Run, second: Run) -> _Match:
-    ones, others = _on_shared_boards(first, second)
-    gaps = [Gap(*scores) for scores in zip(by_board(ones), board_scores(ones), board_scores(others), strict=True)]
-    if not gaps:
-        ones, others = _on_like_boards(first, second)
-    return _Match(ones, others, gaps, first.scorer.difference(ones, others, paired=bool(gaps)))
-
-
 def _compare(first: Run, second: Run, names: tuple[str, str], match: _Match, level: float) -> Comparison:
-    ones, others, gaps, measured = match
+    ones, others, gaps, measured = match.ones, match.others, match.gaps, match.measured
     paired, leads = bool(gaps), [gap.first - gap.second for gap in gaps]
     boards, games = min(len(by_board(ones)), len(by_board(others))), min(len(ones), len(others))
     better = names[measured.mean < 0] if chance(measured) <= level else None

@@ -1,7 +1,6 @@
 """Holds what an entry reports against itself: its costs, calls, models and dates, none of which a replay proves."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain, pairwise
 
@@ -21,20 +20,15 @@ _LOST_CALL_TIMES_DEAREST = 10
 _LOST_CALLS, _LOST_CALLS_PER_ANSWER = 50, 3
 
 
-@dataclass(frozen=True)
 class Reported:
     """What one recording says about its calls."""
 
-    spend: Spend
-    dearest_usd: float
-    models: frozenset[str]
-
-    @classmethod
-    def of(cls, replay: AnyReplay) -> "Reported":
+    def __init__(self, replay: AnyReplay) -> None:
         # A request that brought nothing back may never have been sent.
         answers = [answer for answer in replay.answers() if answer.choice or answer.text or answer.cost_usd is not None]
-        dearest_usd = max((answer.cost_usd or 0.0 for answer in answers), default=0.0)
-        return cls(Spend.of(answers), dearest_usd, frozenset(answer.model for answer in answers if answer.model))
+        self.spend = Spend.of(answers)
+        self.dearest_usd = max((answer.cost_usd or 0.0 for answer in answers), default=0.0)
+        self.models = {answer.model for answer in answers if answer.model}
 
 
 def contradictions(run: Run, reports: Mapping[Slot, Reported]) -> Iterator[str]:

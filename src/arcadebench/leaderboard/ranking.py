@@ -171,10 +171,8 @@ def _listed(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Run]:
     if mode.family == mode.leaderboard:
         return family
     own = [run for run in family if run.mode.leaderboard == mode.leaderboard]
-    suites, players = (
-        {PUBLIC, *(run.identity.suite for run in own)},
-        {(run.identity.player, run.identity.suite) for run in own},
-    )
+    suites = {PUBLIC, *(run.identity.suite for run in own)}
+    players = {(run.identity.player, run.identity.suite) for run in own}
     references = (run for run in family if run.identity.reference and run.identity.suite in suites)
     return own + [run for run in references if (run.identity.player, run.identity.suite) not in players]
 

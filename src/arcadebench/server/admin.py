@@ -11,7 +11,7 @@ import msgspec
 from arcadebench.errors import BadInput, Refused
 from arcadebench.server.attempts import utc_date
 from arcadebench.server.db.database import Database
-from arcadebench.server.db.entries import Standings, Tries, open_entry_stores, standings
+from arcadebench.server.db.entries import Standings, Tries, open_entry_stores
 from arcadebench.server.db.people import Person
 from arcadebench.store.medians import people_game
 from arcadebench.util.files import write_whole
@@ -25,8 +25,8 @@ def all_boards(database: Database, invited_only: bool) -> list[Standings]:
     today, benchmark, others = utc_date(time.time()), list[Standings](), list[Standings]()
     for store in open_entry_stores(database, invited_only=invited_only).values():
         played = (store.arena.course(each, today) for each in sorted(store.played_courses()))
-        benchmark += [standings(store, course) for course in store.arena.courses(today) if course.benchmark]
-        others += [standings(store, course) for course in played if course and not course.benchmark]
+        benchmark += [Standings(store, course) for course in store.arena.courses(today) if course.benchmark]
+        others += [Standings(store, course) for course in played if course and not course.benchmark]
     return benchmark + others
 
 

@@ -110,7 +110,7 @@ class Api:
     def _join(self, request: web.Request, joining: _Joining) -> Person:
         context = self._context
         if joining.invitation is not None:
-            if invited := context.people_store.by_invitation(joining.invitation):
+            if invited := context.people_store.find("invitation", joining.invitation):
                 return invited
             raise Declined(HTTPStatus.NOT_FOUND, NO_INVITATION)
         if context.access.invite_only:

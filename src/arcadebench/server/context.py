@@ -84,7 +84,7 @@ class Context:
     def visitor(self, request: web.Request) -> Person | None:
         """This reads the database, so call it in a lane."""
         person_id = self.cookies.person_id(request)
-        return self.people_store.by_id(person_id) if person_id else None
+        return self.people_store.find("id", person_id) if person_id else None
 
     def player(self, request: web.Request) -> Person:
         if person := self.visitor(request):

@@ -16,7 +16,7 @@ from arcadebench.server import limits
 from arcadebench.server.api import NO_INVITATION
 from arcadebench.server.attempts import HIDDEN, Dealer
 from arcadebench.server.context import STARTING, Context, in_lane
-from arcadebench.server.db.entries import Entry, Placing, standings
+from arcadebench.server.db.entries import Entry, Placing, Standings
 from arcadebench.server.db.people import Person
 from arcadebench.server.limits import Declined
 from arcadebench.server.rebuilding import PLAY
@@ -80,9 +80,8 @@ class PlayPages:
             earlier = [course for course in played if course and not course.open][:_EARLIER_SHOWN]
             stops = _stops(dealer, person, [*dealer.arena.courses(dealer.today), *earlier])
             groups = [(name, list(group)) for name, group in itertools.groupby(stops, lambda stop: stop.course.group)]
-            games.append(
-                {"dealer": dealer, "groups": groups, "leaders": standings(dealer.entry_store, stops[0].course)}
-            )
+            leaders = Standings(dealer.entry_store, stops[0].course)
+            games.append({"dealer": dealer, "groups": groups, "leaders": leaders})
         return "lobby", {"games": games, "tour": self._tour(person)}
 
     def baseline(self, request: web.Request, person: Person | None) -> Page:
@@ -97,7 +96,7 @@ class PlayPages:
         return "nickname", {}
 
     def invitation(self, request: web.Request, person: Person | None) -> Page:
-        invited = self._context.people_store.by_invitation(request.match_info["invitation"])
+        invited = self._context.people_store.find("invitation", request.match_info["invitation"])
         if invited is None:
             raise Declined(HTTPStatus.NOT_FOUND, NO_INVITATION)
         return "invitation", {"invited": invited}
@@ -105,7 +104,7 @@ class PlayPages:
     def race(self, request: web.Request, person: Person | None) -> Page:
         dealer = self._context.dealer(request)
         arena, course = dealer.arena, dealer.course(request.match_info["course"])
-        board = standings(dealer.entry_store, course)
+        board = Standings(dealer.entry_store, course)
         shown = [line for n, line in enumerate(board.lines) if n < limits.BOARD_ROWS or _is_of(line.person, person)]
         shown += [Placing(racer.name, racer.score, racer.id) for racer in arena.listed_racers(course)]
         latest = _entry(dealer, course, request.query.get("entry", ""), person)

@@ -62,8 +62,7 @@ def snapshot_of(site: Site) -> Snapshot:
 def _model(row: Row) -> Model:
     """People race a model's first repeat of a board, and never its best."""
     first = {name: played for name, played in row.games.items() if played.origin.repeat == 1}
-    games = {} if row.is_reference else first
-    recordings = {board_id: (str(played.path), played.sha256) for board_id, played in games.items()}
+    recordings = {board: (str(each.path), each.sha256) for board, each in first.items() if not row.is_reference}
     return Model(
         id=row.slug,
         name=row.name,

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -63,7 +63,7 @@ def build_site(
     places = list({place.resolve(): place for path in paths for place in run_paths(path)}.values())
     shown, withheld, errors, leaderboards = list[Run](), list[Run](), list[ArcadeError](), list[Leaderboard]()
     with Cache() as cache:
-        with Workers(cache) as workers:
+        with closing(Workers(cache)) as workers:
             for found in workers.map(partial(_read, scorers), places):
                 errors += found.errors
                 for run in found.runs:

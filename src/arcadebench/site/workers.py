@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from arcadebench.contract.game import AnyGame
 from arcadebench.store.cache import Cache
@@ -25,10 +25,7 @@ class Workers:
         self._cache = cache
         self._pool: ProcessPoolExecutor | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 

@@ -150,15 +150,18 @@ class Placing:
     practice: int = 0
 
 
-@dataclass(frozen=True)
 class Standings:
-    """One course's board of people."""
+    """One course's board of people, best first."""
 
-    entry_store: EntryStore
-    course: Course
-    bests: list[Entry]
-    starters: int  # people who were dealt a ranked try
-    lines: list[Placing]  # of people, best first
+    def __init__(self, entry_store: EntryStore, course: Course) -> None:
+        self.entry_store, self.course, self.bests = entry_store, course, entry_store.bests(course.id)
+        tries, practice = entry_store.dealt(course.id, ranked=True), entry_store.dealt(course.id, ranked=False)
+        self.starters = len(tries)
+        ranks = stats.tied_ranks(self.bests, lambda first, other: first.score == other.score)
+        self.lines = [
+            Placing(one.nickname, one.score, str(one.id), one.person, rank, tries[one.person], practice[one.person])
+            for one, rank in zip(self.bests, ranks, strict=True)
+        ]
 
     @property
     def median(self) -> float | None:
@@ -173,14 +176,3 @@ class Standings:
             "finishers": len(self.bests),
             "median": self.median,
         }
-
-
-def standings(entry_store: EntryStore, course: Course) -> Standings:
-    bests = entry_store.bests(course.id)
-    tries, practice = entry_store.dealt(course.id, ranked=True), entry_store.dealt(course.id, ranked=False)
-    ranks = stats.tied_ranks(bests, lambda first, other: first.score == other.score)
-    lines = [
-        Placing(best.nickname, best.score, str(best.id), best.person, rank, tries[best.person], practice[best.person])
-        for best, rank in zip(bests, ranks, strict=True)
-    ]
-    return Standings(entry_store, course, bests, len(tries), lines)

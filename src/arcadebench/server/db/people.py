@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from arcadebench.errors import BadInput
 from arcadebench.server.db.database import Database
@@ -52,14 +52,12 @@ class PeopleStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def by_id(self, person_id: str) -> Person | None:
-        return self._find("id", person_id)
-
-    def by_invitation(self, invitation: str) -> Person | None:
-        return self._find("invitation", invitation)
+    def find(self, column: Literal["id", "invitation", "folded"], value: str) -> Person | None:
+        rows = self._database.run(f"{_PERSON} WHERE {column} = ?", value)
+        return Person(*rows[0]) if rows else None
 
     def by_nickname(self, nickname: str) -> Person | None:
-        return self._find("folded", _folded(clean_nickname(nickname)))
+        return self.find("folded", _folded(clean_nickname(nickname)))
 
     def everyone(self) -> list[Person]:
         return [Person(*row) for row in self._database.run(f"{_PERSON} ORDER BY folded")]
@@ -68,7 +66,7 @@ class PeopleStore:
         """`request` is the browser's secret name for its asking, so that asking again makes nobody new."""
         person_id = hashlib.sha256((request or secrets.token_hex(16)).encode()).hexdigest()[:32]
         with self._database.transaction():
-            if earlier := self.by_id(person_id):
+            if earlier := self.find("id", person_id):
                 return self._rename(earlier, nickname)
             return self._add(Person(person_id, self._free_nickname(nickname), None), now)
 
@@ -123,7 +121,3 @@ class PeopleStore:
         if any(readings & looks(taken) for (taken,) in others):
             raise BadInput(f"'{nickname}' looks like a nickname that is taken. Choose another.")
         return nickname
-
-    def _find(self, column: str, value: str) -> Person | None:
-        rows = self._database.run(f"{_PERSON} WHERE {column} = ?", value)
-        return Person(*rows[0]) if rows else None
