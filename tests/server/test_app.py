@@ -58,7 +58,7 @@ def test_models_are_opponents_and_their_games_are_kept_from_people(cli, here, st
     page = ada.get("/play/snake/classic").text
     (model,) = re.findall(r'value="([^"]+)">&lt;b&gt;model&lt;/b&gt;, a recorded game', page)
     assert "Secret" not in page
-    hand, (path,) = ada.deal_snake(model).json, (here / "runs/snake").glob("*.gz")
+    hand, (path,) = ada.deal_snake(model).json, (here / "runs/snake").glob("*.json.gz")
     recording = json.loads(gzip.decompress(path.read_bytes()))
     moves = "".join(step["move"][0] for step in recording["steps"])
     assert (hand["scene"]["seed"], hand["opponent"]["inputs"]) == (recording["seed"], moves)
