@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.mocks import crash
+from arcadebench.contract.player import OPEN_CALL
+from tests.mocks import crash, greedy
 from tests.simulated import Listener, Scripted, simulate
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -56,3 +57,33 @@ def test_a_model_that_batches_gets_its_paused_games_together(batches, parallel, 
 def test_mazes_share_a_batch_only_where_the_wait_costs_no_score(batches, mode, games):
     player = in_turn(lambda _: 9, lambda _: "t=5 throttle=0", batches=batches)
     assert at_once("micromouse", player, games=3, **mode)[0] == games
+
+
+def for_steps(steps):
+    """Plays well for about so many steps of each game."""
+    return lambda body: greedy(body) if OPEN_CALL.get().game and OPEN_CALL.get().turn < steps else crash(body)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("slower_s", "from_call"), [(0.02, 100), (0.05, 600), (0.2, 100)])
+def test_a_model_that_slows_down_gets_fewer_games_and_no_late_step(slower_s, from_call):
+    player = in_turn(lambda call: 0.008 if call < from_call else slower_s, for_steps(60))
+    found, run = at_once("snake", player, games=20)
+    assert (found, run.summary["late_share"], len(run.games)) == (20, 0, 20) and run.summary["held_share"] > 0
+
+
+def test_the_users_own_parallel_is_kept_to():
+    player = in_turn(lambda call: 0.008 if call < 10 else 0.1)
+    summary = at_once("snake", player, games=20, parallel=20)[1].summary
+    assert summary["late_share"] > 0.5 and summary["held_share"] == 0
+
+
+def test_a_models_own_slow_answers_are_late():
+    player = Scripted(lambda body, call: (1 if call % 100 == 99 else 0.1, for_steps(60)(body)), route="API")
+    summary = at_once("snake", player, games=20)[1].summary
+    assert summary["late_share"] == pytest.approx(0.01, abs=0.003) and summary["held_share"] == 0
+
+
+def test_a_model_that_is_too_slow_even_alone_is_late_in_the_end():
+    player = Scripted(lambda body, call: (0.1 if call < 30 else 0.6, crash(body)))
+    assert at_once("snake", player, games=4)[1].summary["late_share"] > 0.9

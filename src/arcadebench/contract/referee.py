@@ -26,6 +26,7 @@ class Timing(NamedTuple):
     tick_s: float = 0.0  # how often the game moves, answered or not. With 0 it takes each answer whenever it comes
     skips_idle: bool = False  # a request need not wait for its moment
     errors_played: int = 0  # so many failed requests in a row are late steps. One more is an outage
+    slowed_ms: float = 0.0  # if we chose how many games play at once: a slower answer may have waited for the others
 
 
 class Timed(NamedTuple):

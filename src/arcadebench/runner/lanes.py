@@ -80,6 +80,10 @@ class Lanes:
         self._hand_out()
         return await given
 
+    @property
+    def are_shared(self) -> bool:
+        return len(self._busy) > 1
+
     def give_back(self, lane: int) -> None:
         self._busy.discard(lane)
         self._hand_out()

@@ -24,6 +24,7 @@ MOST_STALLS = 10  # of one request
 _EDGE_S = 0.05  # a lag this near to a request's start or end has delayed it
 _STALL_S = 0.25  # a longer one leaves the true latency unknown
 _FREEZE_S = 1.0  # this may have stopped a local model too, and leaves connections dead
+_BACKLOG_S = 20.0  # a player that was overloaded may go on for this long with requests that nobody waits for
 _RAMP_TICKS = 8  # over which games start
 _PHASES = 25  # moments of a tick at which games ask. More games share them, so as to wake the loop less often
 
@@ -39,6 +40,7 @@ class Clocks:
         self.timing, self.lanes, self.lag = timing, Lanes(games), LagWatch(meter.player)
         warm = (answer.latency_ms for answer in meter.latest if timing.tick_s)  # a slow first one must not be charged
         self.latencies_ms = deque(warm, maxlen=200)  # of recent requests that were not held
+        self.last_quick_at = self.overloaded_at = -math.inf  # when the latest request of each kind went out
 
 
 class ClockedClient(GameClient):
@@ -84,6 +86,7 @@ class ClockedClient(GameClient):
             await self.meter.budget.wait_for_room()
             if (sent_at := now()) - at_s - self._zero > LAG_LIMIT_S:
                 self._zero = sent_at - at_s
+            is_shared = self._clocks.lanes.are_shared
             try:
                 timed = self._judged(await self.once(request, limit_s, in_game=True, paused=False), sent_at, limit_s)
             except TimeoutError:
@@ -98,6 +101,11 @@ class ClockedClient(GameClient):
                 else:
                     latency_ms = round(min(limit_s, now() - sent_at) * 1000, 2)
                     timed = Timed(Answer(error=excerpt(str(failure), 400), latency_ms=latency_ms), "error", 0, None)
+            if timed and self._is_overloaded(timed, sent_at, is_shared=is_shared):
+                self._hold(TimeoutError("The player could not keep up, so fewer games now play at once"), 0)
+                self._clocks.lanes.close_one()
+                await self._rejoin(queue=True)
+                continue
             if timed:
                 self._clocks.lanes.count_answer()
                 return timed
@@ -122,6 +130,19 @@ class ClockedClient(GameClient):
         if not held:
             clocks.latencies_ms.append(answer.latency_ms)
         return Timed(answer, "timeout" if is_late else None, held, outage)
+
+    def _is_overloaded(self, timed: Timed, sent_at: float, *, is_shared: bool) -> bool:
+        """Whether we opened too many games. A timeout is the model's own if a later request was answered quickly."""
+        clocks = self._clocks
+        if not timed.late and timed.answer.latency_ms <= self._timing.slowed_ms:
+            clocks.last_quick_at = max(clocks.last_quick_at, sent_at)
+        if not timed.late and sent_at > clocks.overloaded_at:
+            clocks.overloaded_at = -math.inf
+        if timed.late != "timeout" or not self._timing.slowed_ms or clocks.last_quick_at > sent_at:
+            return False
+        if is_shared:
+            clocks.overloaded_at = sent_at
+        return sent_at < clocks.overloaded_at + _BACKLOG_S
 
     def _usual_ms(self) -> float:
         return statistics.median(self._clocks.latencies_ms or [0.0])

@@ -26,7 +26,7 @@ from arcadebench.games.snake.engine import MAX_STEPS, TICK_MS, State
 from arcadebench.games.snake.modes import ENGINES, wording
 from arcadebench.games.snake.recording import Claim, Lateness, SnakeRecording, Step, clock_of
 from arcadebench.games.unreadable import Unreadable, quote_answer, set_up_fault
-from arcadebench.games.warmup import MOST_AT_ONCE, WarmUp
+from arcadebench.games.warmup import MOST_AT_ONCE, WarmUp, slowed_ms
 from arcadebench.util.clock import now
 from arcadebench.util.text import duration
 
@@ -115,6 +115,8 @@ class SnakeReferee(Referee[int, SnakeRecording]):
                 f"The quickest warm-up answer took {min(latencies):.0f} ms, and a step has {TICK_MS} ms, "
                 "so nearly every step would be late. Use --clock paused to measure the decisions alone."
             )
+        if self.timing and not parallel and self._usual_ms < TICK_MS:
+            self.timing = self.timing._replace(slowed_ms=slowed_ms(self._usual_ms, TICK_MS))
         # On the wall clock each game asks at its own moment of the tick.
         takes_turns = self._clock == "wall" and context.player.traits.route == "local"
         return parallel or await warm_up.most_at_once(latencies, TICK_MS, _BUSIEST * TICK_MS * takes_turns)
