@@ -190,3 +190,12 @@ def test_a_local_server_is_not_asked_for_an_estimate_and_gets_hours_from_its_ear
     took_s = (manifest.sittings[0].ended - manifest.sittings[0].started).total_seconds()
     assert after["hours"][0] * 3600 == pytest.approx(99 * 150 * took_s / len(server.requests))
     assert after["hours_from"] == f"{len(server.requests)} requests in its earlier runs"
+
+
+def test_runs_are_listed_by_step(loaded, succeed):
+    save({1000: 0, 500: "00"})
+    for step in (1000, 500):
+        succeed("run", "snake", f"hf:my job/checkpoint-{step}", *PLAY[3:])
+    for command in (("list",), ("board", "snake"), ("compare",)):
+        printed = succeed(*command).out
+        assert printed.index("checkpoint-500") < printed.index("checkpoint-1000"), command

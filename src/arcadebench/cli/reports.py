@@ -9,7 +9,7 @@ from arcadebench.options import OPTIONS, RunOptions
 from arcadebench.runner.curve import Point
 from arcadebench.runner.entrants import Entrant
 from arcadebench.runner.estimate import estimate_runs, total_likely, total_range
-from arcadebench.site.charts import _levels
+from arcadebench.site.charts import round_levels
 from arcadebench.site.rendering import Templates
 from arcadebench.store.medians import Scorers
 from arcadebench.util.files import write_whole
@@ -67,7 +67,7 @@ def report_curve(points: Sequence[Point], first: Entrant, options: RunOptions, *
     score, summaries = scorer.columns()[0], [point.summary for point in points if point.summary]
     if drawn := [point for point in points if point.summary and point.summary[score.key] is not None]:
         highest = max(max([each[score.key] or 0, *(each.get(score.interval or "") or ())]) for each in summaries)
-        steps, levels = _levels(max(point.step or 1 for point in drawn)), _levels(highest or 1)
+        steps, levels = round_levels(max(point.step or 1 for point in drawn)), round_levels(highest or 1)
         shown = {"title": first.game.heading(first.mode), "score": score, "steps": steps, "levels": levels}
         chart = first.folder.parent / "curve.svg"
         write_whole(chart, Templates().environment.get_template("curve.svg").render(shown, points=drawn).encode())

@@ -14,7 +14,7 @@ from arcadebench.store.discovery import distinct_runs
 from arcadebench.store.recordings import sha256
 from arcadebench.store.run import Run, model_of
 from arcadebench.util.stats import RISK, Z_95, Difference, holm_level
-from arcadebench.util.text import count, excerpt
+from arcadebench.util.text import count, excerpt, natural
 
 _MOST_LISTED = 5
 _HOPELESS_GAMES = 10_000
@@ -69,7 +69,9 @@ class _Match:
 def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
     """Sorts the runs of a folder into those of one game, version of the rules, leaderboard and suite."""
     groups: dict[tuple[object, ...], list[Run]] = {}
-    for run in sorted(distinct_runs(runs), key=lambda run: (run.game.order, list(run.added.items()), run.name)):
+    for run in sorted(
+        distinct_runs(runs), key=lambda run: (run.game.order, list(run.added.items()), natural(run.name))
+    ):
         if run.played:
             key = run.game, run.identity.rules_version, run.mode.family, run.identity.suite
             groups.setdefault(key, []).append(run)
@@ -318,7 +320,7 @@ def models_across_modes(runs: Sequence[Run]) -> list[Summary]:
         for own in models.values()
         for row in across_modes(list(own.values()))
     ]
-    return sorted(rows, key=lambda row: row["name"])
+    return sorted(rows, key=lambda row: natural(row["name"]))
 
 
 def across_modes(runs: Sequence[Run]) -> list[Summary]:

@@ -19,7 +19,7 @@ from arcadebench.store.manifest import slug
 from arcadebench.store.medians import PUBLIC
 from arcadebench.store.recordings import Played, sha256
 from arcadebench.store.run import CUSTOM, REFERENCE, Run, why_unranked
-from arcadebench.util.text import excerpt
+from arcadebench.util.text import excerpt, natural
 
 REPORTED = "A replay proves each score. Who played, timing, cost, and that this was the only attempt are as reported."
 _SELF_REPORTED = Remark("self-reported", "It was sent in. The replays prove its score, but not who played.")
@@ -154,7 +154,7 @@ def build_leaderboard(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Ro
         found = resemblances([row.run for row in rivals], [row.name for row in rivals])
         for row, marks in zip(rivals, found, strict=True):
             row.resemblances = marks
-    rows.sort(key=lambda row: row.name)
+    rows.sort(key=lambda row: natural(row.name))
     rows.sort(key=lambda row: row.run.scorer.merit(row.summary), reverse=True)
     rows.sort(key=lambda row: (_private_suite(row), row.is_reference, row.unranked is not None))
     for _, together in itertools.groupby(rows, _private_suite):

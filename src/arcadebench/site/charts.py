@@ -154,7 +154,7 @@ def pareto_chart(leaderboard: Leaderboard, key: str) -> Chart | None:
     if not shown:
         return None
     costs = [row.summary[key] for row in shown]
-    levels = _levels(max(_LEAST, greatest(score, [row.summary for row in scored])))
+    levels = round_levels(max(_LEAST, greatest(score, [row.summary for row in scored])))
     marks = _log_marks([each for each in costs if each >= _LEAST] or [1])
     left = _ZERO_ROOM if min(costs) < _LEAST else 0
 
@@ -202,7 +202,7 @@ def _frontiers(points: Sequence[Point], score: str, cost: str, within: str) -> l
     return frontiers
 
 
-def _levels(highest: float) -> list[float]:
+def round_levels(highest: float) -> list[float]:
     """Round values from zero up to this, or just past it."""
     unit = 10.0 ** math.floor(math.log10(highest / _MOST_TICKS))
     step = next(unit * times for times in (1, 2, 2.5, 5, 10) if unit * times * _MOST_TICKS >= highest)

@@ -15,6 +15,7 @@ from arcadebench.store.medians import Scorers
 from arcadebench.store.recordings import MAX_RECORDING_BYTES, Reader, is_submitted, recording_paths, verify_recording
 from arcadebench.store.run import Run
 from arcadebench.util.files import decode, read_bounded
+from arcadebench.util.text import natural
 
 LEADERBOARD = Path("leaderboard")
 DEFAULT_PATHS = (Path("runs"), LEADERBOARD)
@@ -46,7 +47,7 @@ def run_paths(path: Path, *, set_aside: bool = False) -> Iterator[Path]:
         return
     yield from recording_paths(path)
     yield from (file for file in sorted(path.glob("*.json")) if _is_plain_recording(file))
-    for child in sorted(path.iterdir()):
+    for child in sorted(path.iterdir(), key=natural):
         is_plain = child.is_dir() and not child.is_symlink() and not child.name.startswith(".")
         if is_plain and (set_aside or not is_set_aside(child)):
             yield from run_paths(child, set_aside=set_aside)

@@ -50,6 +50,11 @@ def redact(text: str) -> str:
     return text
 
 
+def natural(name: object) -> str:
+    """A key to sort by, under which checkpoint-500 comes before checkpoint-1000."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), str(name))
+
+
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
