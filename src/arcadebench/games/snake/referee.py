@@ -115,7 +115,8 @@ class SnakeReferee(Referee[int, SnakeRecording]):
                 f"The quickest warm-up answer took {min(latencies):.0f} ms, and a step has {TICK_MS} ms, "
                 "so nearly every step would be late. Use --clock paused to measure the decisions alone."
             )
-        if self.timing and not parallel and self._usual_ms < TICK_MS:
+        # A provider's slow spell is its own, and asking again would be paid for.
+        if self.timing and not (parallel or context.is_paid) and self._usual_ms < TICK_MS:
             self.timing = self.timing._replace(slowed_ms=slowed_ms(self._usual_ms, TICK_MS))
         # On the wall clock each game asks at its own moment of the tick.
         takes_turns = self._clock == "wall" and context.player.traits.route == "local"
