@@ -26,6 +26,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").r
 # The same commands, at a size that takes seconds.
 SHORTENED = {
     "--parallel 100": "--games 2 --clock paused",
+    "choose --name Mine": "choose --games 2 --clock paused --name Mine",
     "L6-v2 --games 5": "L6-v2 --games 1",
     "hf:tuned --games 10": "hf:tuned --games 1",
     "hf:tuned/checkpoint-3200": "python:quitter.py:up --clock paused",  # `submit` needs all 100 games

@@ -30,7 +30,7 @@ def report_estimates(entrants: Sequence[Entrant], *, as_json: bool, alike: bool 
         return
     if timed := [each for each in estimates if each.hours]:
         rows = [[each.name, str(each.games), span(each.hours, time)] for each in timed]
-        print_table(["Player", "Games left", "Time"], rows, notes=[f"by {each.hours_from}" for each in timed])
+        print_table(["Player", "Games", "Time"], rows, notes=[f"by {each.hours_from}" for each in timed])
         total = [sum(each.hours[end] for each in timed if each.hours) for end in (0, 1)]
         say(f"\nIn all: {span(total, time)}, from the shortest games to the longest.")
         if not (estimates := [each for each in estimates if each.games and not each.hours]):
@@ -47,7 +47,7 @@ def report_estimates(entrants: Sequence[Entrant], *, as_json: bool, alike: bool 
         ]
         for each in estimates
     ]
-    print_table(["Player", "Games left", "Calls", "Tokens in a call", "Tokens out", "Cost", "Likely"], rows)
+    print_table(["Player", "Games", "Calls", "Tokens in", "Tokens out", "Cost", "Likely"], rows)
     likely = dollars(total_likely(estimates))
     say(f"\nIn all: {span(total_range(estimates), dollars)}, and likely {likely}. Nothing was spent.")
     say_wrapped("The most is for the longest games, with every reply at the token limit. --max-tokens lowers that.")

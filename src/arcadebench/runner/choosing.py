@@ -60,7 +60,8 @@ def _as_the_user_says(entrant: Entrant, run: Stored, watcher: Watcher) -> tuple[
     )
     if choice := watcher.ask(f"{doubt}\nGo on with that run, or set it aside and start anew?", ("resume", "fresh")):
         return run.folder, run if choice == "resume" else None
+    in_python = "" if isinstance(entrant.given, str) else " In Python, pass resume=True or fresh=True."
     raise Stopped(
-        f"{doubt} If it is the same model, add --resume to go on with that run. If not, add --fresh to set it aside, or "
-        "give another --name." + " In Python, pass resume=True or fresh=True." * (not isinstance(entrant.given, str))
+        f"{doubt} If it is the same model, add --resume to go on with that run. "
+        f"If not, add --fresh to set that run aside, or give another --name.{in_python}"
     )
