@@ -33,7 +33,7 @@ from arcadebench.players.http.address import parse_address
 from arcadebench.players.http.parsing import parse_json, read_answer
 from arcadebench.players.http.streams import fold_completion, read_events
 from arcadebench.players.pricing.prices import Tokens, count_tokens, read_price_table
-from arcadebench.site.replays import replay_script
+from arcadebench.site.replays import _view
 from arcadebench.store.journal import Journal
 from arcadebench.store.load import load_run
 from arcadebench.store.recordings import verify_recording
@@ -120,7 +120,7 @@ def recording(data: bytes) -> None:
     path = saved("game.json", data)
     verified = verify_recording(path)
     assert any(list(verified.replay.show()))
-    replay_script(verified.game, verified.replay)
+    _view(verified.game, verified.replay)
     tabulate(path)
 
 
