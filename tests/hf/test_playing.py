@@ -149,7 +149,7 @@ def cut_short(folder):
     ("make", "arguments", "message"),
     [
         (lambda folder: without(tiny.save(folder, CLASSIFIER), "*.safetensors"), "snake", "holds no weights"),
-        (lambda folder: tiny.save(folder / "checkpoint-9", CLASSIFIER), "snake", "Did you mean model/checkpoint-9?"),
+        (lambda folder: tiny.save(folder / "final", CLASSIFIER), "snake", "Did you mean model/final?"),
         (lambda folder: without(tiny.save(folder, CLASSIFIER), "config.json"), "snake", "config.json: there is no"),
         (lambda folder: without(tiny.save(folder, CLASSIFIER), "token*"), "snake", "has no tokenizer"),
         (lambda folder: with_an_adapter(folder, base_model_name_or_path="./gone"), "snake", "./gone: there is no such"),
