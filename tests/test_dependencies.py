@@ -1,9 +1,12 @@
 import ast
+import graphlib
 import re
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
+
+import grimp
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,3 +27,9 @@ def test_every_package_that_the_source_imports_is_declared():
     assert "aiohttp" in imported
     spelled = {name: {home.lower().replace("_", "-") for home in homes.get(name, [name])} for name in imported}
     assert {name for name in imported if not declared & spelled[name]} == set()
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = grimp.build_graph("arcadebench", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) > 200

@@ -87,3 +87,9 @@ def test_a_models_own_slow_answers_are_late():
 def test_a_model_that_is_too_slow_even_alone_is_late_in_the_end():
     player = Scripted(lambda body, call: (0.1 if call < 30 else 0.6, crash(body)))
     assert at_once("snake", player, games=4)[1].summary["late_share"] > 0.9
+
+
+@pytest.mark.parametrize("batches", [False, True])
+def test_the_timeout_allows_for_a_batch_that_all_the_games_share(batches):
+    player = Scripted(lambda *_: (700, "t=0.5\nt=0.5"), batches=batches)
+    assert (simulate("micromouse", player, games=2).stop is None) == batches

@@ -20,6 +20,7 @@ from tests.formats.test_runs import RELEASED_V3
 from tests.mocks import ROOT, Raw, choice, crash, greedy, options
 from tests.players.apis import MockApi, completion
 from tests.runner.billing import error
+from tests.simulated import Scripted, simulate
 
 pytestmark = pytest.mark.usefixtures("here")
 PAUSED = "--clock", "paused", "--parallel", 1
@@ -301,3 +302,13 @@ def test_starting_anew_or_going_on_is_an_action_of_sweep_and_no_key(cli, succeed
     Path("plan.toml").write_text(f"{action} = true\n{plan}")
     refused = cli("sweep", "plan.toml")
     assert refused.status == 2 and f"sweep --{action}" in refused.err
+
+
+@pytest.mark.parametrize(("weights", "reused"), [("a", 1), ("b", 0)])
+def test_a_checkpoints_run_outlasts_a_change_of_its_jobs_name(weights, reused):
+    def play(spec, weights):
+        player = Scripted(lambda body, _: (0.1, crash(body)), spec, fingerprint=weights)
+        return simulate("snake", player, games=1, clock="paused", out=None).runs[0]
+
+    play("hf:checkpoint-500", "a")
+    assert play("hf:job/checkpoint-500", weights).reused == reused

@@ -65,6 +65,7 @@ class Caller:
         self, meter: Meter, journal: Journal, reader_version: int, timeout_s: float, tell: Callable[[str], None]
     ) -> None:
         self.meter, self.journal, self.timeout_s = meter, journal, timeout_s
+        self.batched = 1  # requests that a model may work on together, so that each takes as long as all
         self.abandoned_usd: float | None = None  # what the last request that was cancelled is charged
         self._reader_version, self._tell = reader_version, tell
         self._backoff: Backoff | None = None
@@ -73,7 +74,7 @@ class Caller:
     async def until_answered(
         self, request: Request, *, in_game: bool = False, paused: bool, greedy: bool = False
     ) -> Answer:
-        limit_s = self.timeout_s if paused else min(self.timeout_s, SLOW_START_S)
+        limit_s = self.timeout_s * self.batched if paused else min(self.timeout_s, SLOW_START_S)
         while True:
             try:
                 return await self.once(request, limit_s, in_game=in_game, paused=paused, greedy=greedy)

@@ -30,6 +30,7 @@ class GameClient(Caller):
         timeout_s = sitting.entrant.options.timeout
         super().__init__(sitting.meter, journal, sitting.versions.reader, timeout_s, sitting.tell_of_wait)
         self.sitting = sitting
+        self.batched = sitting.games if sitting.player.traits.batches else 1
         self.replaying = False
         self.earlier: list[Exchanged | None] = []  # one for each saved answer or step, in a run with history
         self._saved, self._resumed_at = iter(list(journal.answers)), journal.progress

@@ -51,8 +51,12 @@ def _may_be(entrant: Entrant, run: Stored) -> bool:
     """It goes on under the versions that it began with. Earlier releases hashed other things than this one does."""
     stored, wanted = run.manifest.identity, entrant.identity
     hashes = {stored.player_hash, wanted.player_hash}
+    # The same weights, after their job's folder was renamed.
+    names = {each.player.removeprefix("hf:").rpartition("/")[2] for each in (stored, wanted)}
+    is_moved = stored.player.startswith("hf:") and len(hashes) == len(names) == 1
     same = replace(
         stored,
+        player=wanted.player if is_moved else stored.player,
         rules_version=max(stored.rules_version, wanted.rules_version),
         prompt_version=max(stored.prompt_version, wanted.prompt_version),
         player_hash=wanted.player_hash if None in hashes else stored.player_hash,

@@ -14,7 +14,7 @@ from msgspec import Struct
 from arcadebench.errors import BadInput
 from arcadebench.players.hf.template import Template, read_template
 from arcadebench.util.files import MB, decode, read_bounded
-from arcadebench.util.text import excerpt
+from arcadebench.util.text import excerpt, natural
 
 _CONFIG, _ADAPTER = "config.json", "adapter_config.json"
 _TOKENIZER = "tokenizer_config.json", "tokenizer.json", "vocab.json", "vocab.txt", "tokenizer.model", "spiece.model"
@@ -156,7 +156,9 @@ def _find(target: str) -> Place:
 
 def _in_folder(folder: Path) -> Place:
     if not any(re.fullmatch(_WEIGHTS, file.name) for file in folder.iterdir()):
-        inner = "".join(f" Did you mean {found.parent}?" for found in sorted(folder.glob(f"*/*{_CONFIG}"))[-1:])
+        found = sorted(folder.glob(f"*/*{_CONFIG}"), key=natural)
+        inner = "".join(f" Did you mean {each.parent}?" for each in found[-1:])
+        inner += f" `arcadebench run GAME hf:{folder}` plays all its checkpoints." * any(folder.glob("checkpoint-*"))
         raise BadInput(f"{folder}: holds no weights, such as the model.safetensors that save_pretrained writes.{inner}")
     rivals = [file.name for pattern in _RIVAL_WEIGHTS for file in sorted(folder.glob(pattern))[:1]]
     if rivals[1:]:
