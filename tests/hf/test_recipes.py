@@ -12,11 +12,11 @@ def train(game, amount):
     return "run", game, f"python:{recipe}:play", "--clock", "paused", "--json", "--games"
 
 
-def test_snakes_learns_and_a_run_never_mixes_two_policies(cli, succeed):
-    before = succeed(*train("snake", 0), 1).json["summary"]["mean"]
-    mixed = cli(*(run := train("snake", 30)), 2)
-    assert mixed.status == 1 and "ppo-" in mixed.err
-    assert succeed(*run, 2, "--fresh").json["summary"]["mean"] >= before + 20
+def test_snakes_learns_and_a_run_never_mixes_two_policies(succeed):
+    before = succeed(*train("snake", 0), 1).json
+    after = succeed(*train("snake", 30), 2).json
+    assert after["run"] != before["run"] and after["summary"]["reused"] == 0
+    assert after["summary"]["mean"] >= before["summary"]["mean"] + 20
 
 
 def test_micro_mouses_trains_and_drives_whole_readable_replies(succeed):

@@ -77,6 +77,7 @@ def test_watch_hides_nothing_from_its_owner_and_builds_the_site_only_when_a_page
         page = visit(address)
         page.get_by_role("link", name="Method").click()
         expect(page).to_have_title(re.compile("Method"), timeout=120_000)
+        page.close()  # or what it still loads fails when the server ends
     visit.problems[:] = [problem for problem in visit.problems if "Failed to load resource" not in problem]
 
 
