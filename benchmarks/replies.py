@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from arcadebench.games.micromouse.protocol.old_reply import read_1
 from arcadebench.games.micromouse.protocol.reading.line import REAL_TIME
-from arcadebench.games.micromouse.protocol.reply import read_1, read_answer
+from arcadebench.games.micromouse.protocol.reply import read_answer
 from arcadebench.reading.choices import standing_choice
 from benchmarks.figure import Figure, best_seconds
 

@@ -20,8 +20,8 @@ from arcadebench.games.micromouse.engine.tape import Drive, Tape, check_tape
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import draw_maze, parse_maze, read_maze
 from arcadebench.games.micromouse.medians import read_people
+from arcadebench.games.micromouse.protocol.old_reply import read_1
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
-from arcadebench.games.micromouse.protocol.reply import read_1
 from arcadebench.games.micromouse.protocol.reply import read_answer as read_segments
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.snake.engine import State

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from arcadebench import load
 from arcadebench.contract.adapter import CHOICE_READERS
-from arcadebench.games.micromouse.protocol.reply import read_1
+from arcadebench.games.micromouse.protocol.old_reply import read_1
 from arcadebench.games.micromouse.protocol.rulebook import READERS, WORDINGS
 from arcadebench.games.snake.modes import QUESTIONS
 from arcadebench.store.manifest import default_folder

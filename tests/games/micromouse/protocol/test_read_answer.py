@@ -7,8 +7,9 @@ import pytest
 from arcadebench.contract.player import Answer
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.protocol import reply as told
+from arcadebench.games.micromouse.protocol.old_reply import read_1, read_2
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
-from arcadebench.games.micromouse.protocol.reply import read_1, read_2, read_answer, write_segment
+from arcadebench.games.micromouse.protocol.reply import read_answer, write_segment
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from examples.micromouse_endpoint import reply
 from tests.games.micromouse import reply_cases as cases

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arcadebench.games.micromouse.engine.tape import Controls
+from arcadebench.games.micromouse.protocol.old_reply import read_1
 from arcadebench.games.micromouse.protocol.reading.line import Segment
-from arcadebench.games.micromouse.protocol.reply import read_1, write_segment
+from arcadebench.games.micromouse.protocol.reply import write_segment
 
 PLAIN = "t=0.30 throttle=1 steer=-0.4 drift=1\nt=0.20 brake=1"
 SEGMENTS = [Segment(36, Controls(100, -40, drift=True)), Segment(24, Controls(brake=True))]

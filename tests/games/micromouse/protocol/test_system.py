@@ -15,7 +15,7 @@ from arcadebench.games.micromouse.engine.tape import heading as heading_of
 from arcadebench.games.micromouse.game import MicroMouse
 from arcadebench.games.micromouse.mazes.catalog import load_set
 from arcadebench.games.micromouse.mazes.text import parse_maze
-from arcadebench.games.micromouse.protocol.reply import read_1
+from arcadebench.games.micromouse.protocol.old_reply import read_1
 from arcadebench.games.micromouse.protocol.rulebook import Rulebook
 from arcadebench.games.micromouse.protocol.system import system_text
 from tests.mocks import ROOT

@@ -13,8 +13,9 @@ from arcadebench.games.micromouse.engine.maze import Maze
 from arcadebench.games.micromouse.engine.tape import Drive, Snapshot, TracedDrive
 from arcadebench.games.micromouse.mazes.catalog import Track
 from arcadebench.games.micromouse.protocol import prompt, system
+from arcadebench.games.micromouse.protocol.old_reply import read_1, read_2
 from arcadebench.games.micromouse.protocol.reading.line import REAL_TIME
-from arcadebench.games.micromouse.protocol.reply import read_1, read_2, read_answer
+from arcadebench.games.micromouse.protocol.reply import read_answer
 from arcadebench.games.micromouse.protocol.turns import Reader, RealTime, Turns, latency_steps
 
 MAX_LATENCY_S = 600
