@@ -7,7 +7,6 @@ from statistics import mean, median, quantiles
 
 from arcadebench import Run, load
 from arcadebench.contract.player import Answer
-from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.tape import Controls, Snapshot, TracedDrive
 from arcadebench.games.micromouse.film import draw_frame
 from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, DAILY, RANKING_SIZE, Track, load_set
@@ -90,5 +89,5 @@ def _example_score(track: Track, latency: float) -> float:
 def _at_the_dock(track: Track) -> Snapshot:
     drive = TracedDrive(track.maze)
     for steps, throttle, steer, switches in track.bot_tape:
-        drive.hold(Controls(throttle, steer, *(bool(switches & bit) for bit in (c.REVERSE, c.DRIFT, c.BRAKE))), steps)
+        drive.hold(Controls.of(throttle, steer, switches), steps)
     return drive.snapshot()

@@ -60,11 +60,7 @@ class ChatServer(ChatApi):
         )
         cached = [{"type": "text", "text": shaped.system, **mark}]
         system = [{"role": "system", "content": cached if self.traits.caches_system else shaped.system}]
-        earlier = [
-            {"role": role, "content": text}
-            for turn in shaped.history
-            for role, text in zip(("user", "assistant"), turn, strict=True)
-        ]
+        earlier = [{"role": role, "content": text} for role, text in shaped.earlier()]
         schema = {"name": "choice", "schema": shaped.schema, "strict": True}
         body = {
             "model": self.model,

@@ -28,6 +28,10 @@ class Shaped:
     stream_options: bool
     summary: bool  # of the reasoning
 
+    def earlier(self, own_role: str = "assistant") -> list[tuple[str, str]]:
+        """The role and the text of each earlier message."""
+        return [message for turn in self.history for message in (("user", turn.prompt), (own_role, turn.reply))]
+
 
 class Way(NamedTuple):
     sent: str  # the part of a request that is changed

@@ -157,10 +157,8 @@ class ClockedClient(GameClient):
 
     async def _held_for(self, failure: Transient | RateLimited) -> bool:
         """Waits out a rate limit or an outage. Gives False for an error that only costs a step."""
-        errors, is_limit = (
-            self.trailing(lambda step: step.error and step.stop == "ok"),
-            isinstance(failure, RateLimited),
-        )
+        errors = self.trailing(lambda step: step.error and step.stop == "ok")
+        is_limit = isinstance(failure, RateLimited)
         if not (is_limit or self.journal.held[0] or errors >= self._timing.errors_played):
             return False
         self._hold(failure, errors)

@@ -16,7 +16,7 @@ from arcadebench.site.rendering import Files, Link, site_files
 from arcadebench.site.replays import view_of, with_references
 from arcadebench.site.workers import Workers, speed_up_if_busy
 from arcadebench.store.cache import Cache
-from arcadebench.store.discovery import Found, find_runs, run_paths
+from arcadebench.store.discovery import Found, distinct_places, find_runs
 from arcadebench.store.manifest import MANIFEST
 from arcadebench.store.medians import Scorers
 from arcadebench.store.recordings import Verified
@@ -60,7 +60,7 @@ def build_site(
     for game in installed_games().values():
         scorers.of(game, game.mode({}))  # the medians are verified once, here, and not by every worker
     named = {(path.parent if path.name == MANIFEST else path).resolve() for path in paths}
-    places = list({place.resolve(): place for path in paths for place in run_paths(path)}.values())
+    places = distinct_places(paths)
     shown, withheld, errors, leaderboards = list[Run](), list[Run](), list[ArcadeError](), list[Leaderboard]()
     with Cache() as cache:
         with closing(Workers(cache)) as workers:

@@ -53,6 +53,11 @@ def run_paths(path: Path, *, set_aside: bool = False) -> Iterator[Path]:
             yield from run_paths(child, set_aside=set_aside)
 
 
+def distinct_places(paths: Sequence[Path]) -> list[Path]:
+    """Each run or stray recording once, however many of these paths lead to it."""
+    return list({place.resolve(): place for path in paths for place in run_paths(path)}.values())
+
+
 def _is_plain_recording(path: Path) -> bool:
     """Folders hold other JSON too, so an unpacked recording has to look like one."""
     try:
@@ -71,8 +76,7 @@ def find_runs(
 ) -> Found:
     """With `game`, other games' runs are passed over without being replayed."""
     found = Found()
-    unique = {place.resolve(): place for path in paths for place in run_paths(path)}
-    for place in unique.values():
+    for place in distinct_places(paths):
         try:
             if game is None or _may_be_of(place, game):
                 found.runs.append(load_run(place, scorers, visit, read))

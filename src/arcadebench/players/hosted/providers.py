@@ -93,7 +93,7 @@ class OpenAI(Provider):
             else {"type": "input_image", "image_url": f"data:image/png;base64,{_base64(part)}", "detail": "high"}
             for part in shaped.parts
         ]
-        earlier = [{"role": role, "content": text} for role, text in _earlier(shaped, "assistant")]
+        earlier = [{"role": role, "content": text} for role, text in shaped.earlier()]
         schema = {"type": "json_schema", "name": "choice", "schema": shaped.schema, "strict": True}
         return {
             "model": self.model,
@@ -139,7 +139,7 @@ class Anthropic(Provider):
             for part in shaped.parts
         ]
         # It refuses a blank message.
-        earlier = [{"role": role, "content": text} for role, text in _earlier(shaped, "assistant") if text.strip()]
+        earlier = [{"role": role, "content": text} for role, text in shaped.earlier() if text.strip()]
         # A model that pydantic-ai does not know is taken to be a new one.
         knows = self.profile.get
         is_adaptive = knows("anthropic_supports_adaptive_thinking") or not knows("anthropic_supports_effort")
@@ -179,7 +179,7 @@ class Google(Provider):
             else {"inlineData": {"mimeType": "image/png", "data": _base64(part)}}
             for part in shaped.parts
         ]
-        earlier = [{"role": role, "parts": [{"text": text}]} for role, text in _earlier(shaped, "model")]
+        earlier = [{"role": role, "parts": [{"text": text}]} for role, text in shaped.earlier("model")]
         return {
             "systemInstruction": {"parts": [{"text": shaped.system}]} if shaped.system else None,
             "contents": [*earlier, {"role": "user", "parts": parts}],
@@ -216,11 +216,6 @@ PROVIDERS = {"openai": OpenAI, "anthropic": Anthropic, "google": Google}
 
 def _base64(image: bytes) -> str:
     return b64encode(image).decode()
-
-
-def _earlier(shaped: Shaped, own_role: str) -> list[tuple[str, str]]:
-    """The role and the text of each earlier message."""
-    return [message for turn in shaped.history for message in (("user", turn.prompt), (own_role, turn.reply))]
 
 
 def _output(whole: Any, kind: str, field: str) -> list[Body]:
