@@ -1,16 +1,20 @@
 """Micro Mouse's teacher and the reward, at full size. Tests run the same trials at a small one."""
 
 import random
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+import arcadebench
 from arcadebench.contract.coach import named_state
 from arcadebench.contract.game import find_game
 from arcadebench.contract.player import Answer
+from arcadebench.exports.export import export
 from arcadebench.games.micromouse.coach import state_text
 from arcadebench.games.micromouse.drivers.teacher import teacher_reply
 from arcadebench.games.micromouse.engine.physics import at_rest
@@ -128,6 +132,17 @@ def measure() -> Iterator[Figure]:
             share >= 0.95,
         )
     yield _reward_speed([teach(game.fresh_board(place, place + 1)).lessons for place in range(PRIVATE_MAZES)], dice)
+    yield _labelling_speed()
+
+
+def _labelling_speed() -> Figure:
+    """The whole export, replay included, of states that the teacher would never have reached."""
+    with tempfile.TemporaryDirectory() as scratch:
+        run = arcadebench.run("micromouse", "baseline/random", suite="labels", out=f"{scratch}/run", quiet=True)
+        started = time.process_time()
+        states = export(run.path, Path(scratch, "chat.jsonl"), "chat", label="baseline/teacher").lines
+        rate = states / (time.process_time() - started)
+    return Figure(f"Labels: states a CPU second, over {states:,}", f"{rate:,.0f}", "100", rate >= 100)
 
 
 def _reward_speed(games: list[list[Lesson]], dice: random.Random) -> Figure:

@@ -74,7 +74,7 @@ def test_chat_is_what_a_chat_model_is_sent_and_should_answer(cli, play, endpoint
     cli("export", "run", "--out", "out.jsonl", "--format", "chat")
     answer = {"role": "assistant", "content": '{"choice": "right"}'}
     sent = [{"messages": [*body["messages"], answer]} for body in server.requests if "temperature" not in body]
-    assert lines() == sent[-8:]
+    assert [{"messages": line["messages"]} for line in lines()] == sent[-8:]
 
 
 def test_replies_are_exported_as_they_came_and_as_they_were_driven(cli, play, endpoint):

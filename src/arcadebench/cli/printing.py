@@ -6,7 +6,7 @@ from itertools import compress
 
 from arcadebench.contract.records import Spend
 from arcadebench.contract.tables import Column, Table, telling
-from arcadebench.leaderboard.compare import Comparison, distinct_names, modes_table, standings
+from arcadebench.leaderboard.compare import Comparison, Lead, distinct_names, modes_table, standings
 from arcadebench.leaderboard.formats import leaderboard_table
 from arcadebench.leaderboard.ranking import REPORTED, Row, row_of, settings_marks, split_leaderboards
 from arcadebench.store.run import Run
@@ -113,7 +113,8 @@ def _print_comparison(pair: Comparison, unit: str, *, in_full: bool) -> None:
     if pair.paired and pair.p_value is not None:
         chance = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
         say(f"Of {count(pair.boards, 'board')} it won {pair.wins}, lost {pair.losses} and tied {pair.ties} ({chance}).")
-    for line in (pair.verdict, *(f"Note: {caution}" for caution in pair.cautions)):
+    progress = [_progress_line(pair.progress)] if pair.progress else []
+    for line in (pair.verdict, *progress, *(f"Note: {caution}" for caution in pair.cautions)):
         say_wrapped(excerpt(line, 500))
     print_game_table(modes_table(pair.across_modes))
     if pair.largest and in_full:
@@ -123,12 +124,17 @@ def _print_comparison(pair: Comparison, unit: str, *, in_full: bool) -> None:
         print_table(["Board", "First", "Second", "Gap"], rows)
 
 
+def _progress_line(lead: Lead) -> str:
+    bounds = f" ({lead.interval[0]:+z.0%} to {lead.interval[1]:+z.0%})" if lead.interval else ""
+    verdict = f"{lead.further} gets further." if lead.further else "Neither clearly gets further."
+    return f"Progress: {lead.difference:+z.0%} of the way{bounds}. {verdict}"
+
+
 def _print_runs_briefly(runs: Sequence[Run]) -> None:
-    headlines = [run.scorer.columns()[0] for run in runs]
-    rows = [
-        [name, str(run.identity.suite), str(len(run.played)), f"{headline.heading}: {headline.text(run.summary)}"]
-        for run, name, headline in zip(runs, distinct_names(runs), headlines, strict=True)
-    ]
+    summaries, rows = [run.summary for run in runs], []
+    for run, name, summary in zip(runs, distinct_names(runs), summaries, strict=True):
+        figures = (f"{column.heading}: {column.text(summary)}" for column in run.scorer.headlines(summaries))
+        rows.append([name, str(run.identity.suite), str(len(run.played)), ", ".join(figures)])
     print_table(["Player", "Suite", "Games", ""], rows, left=(0, 1, 3))
 
 

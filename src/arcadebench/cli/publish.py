@@ -126,13 +126,16 @@ def export(
         ),
     ],
     form: Annotated[
-        str,
+        str | None,
         typer.Option(
             "--format",
             metavar="FORMAT",
             help="decisions (request, answer and outcome), chat (to fine-tune on) or prompts (for reply_reward).",
         ),
-    ] = "decisions",
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="PLAYER", help="Chat, with this built-in program's answer in every state.")
+    ] = None,
     min_score: Annotated[
         float | None, typer.Option("--min-score", metavar="SCORE", help="Leave out games that scored less.")
     ] = None,
@@ -142,8 +145,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write runs' decisions as a dataset, to study or train on."""
-    path = path.parent if path.name == MANIFEST else path
-    done = exporting.export(path, out, form, min_score, rewards=rewards)
+    path, form = path.parent if path.name == MANIFEST else path, form or ("decisions" if label is None else "chat")
+    done = exporting.export(path, out, form, min_score, rewards=rewards, label=label)
     if as_json:
         keys = ["games", "lines", "left_out", "public_games", *["below_min_score"] * (min_score is not None)]
         print_json({"run": path, "out": out, "format": form, **{key: getattr(done, key) for key in keys}})

@@ -64,11 +64,11 @@ def report_estimates(entrants: Sequence[Entrant], *, as_json: bool, alike: bool 
 def report_curve(points: Sequence[Point], first: Entrant, options: RunOptions, *, details: bool, as_json: bool) -> None:
     """Also saves the chart. The best is one that is still there, and of equals the latest."""
     scorer, chart, best, command = Scorers().of(first.game, first.mode), None, None, None
-    score, summaries = scorer.columns()[0], [point.summary for point in points if point.summary]
-    if drawn := [point for point in points if point.summary and point.summary[score.key] is not None]:
-        highest = max(max([each[score.key] or 0, *(each.get(score.interval or "") or ())]) for each in summaries)
-        steps, levels = round_levels(max(point.step or 1 for point in drawn)), round_levels(highest or 1)
-        shown = {"title": first.game.heading(first.mode), "score": score, "steps": steps, "levels": levels}
+    summaries = [point.summary for point in points if point.summary]
+    if drawn := [point for point in points if point.summary and point.summary[scorer.columns()[0].key] is not None]:
+        panels = [(column, round_levels(column.greatest(summaries))) for column in scorer.headlines(summaries)]
+        steps = round_levels(max(point.step or 1 for point in drawn))
+        shown = {"title": first.game.heading(first.mode), "panels": panels, "steps": steps}
         chart = first.folder.parent / "curve.svg"
         write_whole(chart, Templates().environment.get_template("curve.svg").render(shown, points=drawn).encode())
     merits = {each.player: scorer.merit(each.summary) for each in reversed(points) if each.summary and each.player}

@@ -1,7 +1,7 @@
-"""What a game adds for training: a state for each decision, and the reward for any reply in that state."""
+"""What a game adds for training: a state for each decision, the reward for any reply there, and a teacher's reply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from arcadebench.errors import BadInput
@@ -10,10 +10,16 @@ STATE_SEPARATOR = " "  # an exported state is the game's name, this, and the coa
 
 
 class NoReward(BadInput):
-    """A recording's mode has no reward for a single reply. The message completes "RUN: ..."."""
+    """A recording's mode has no reward or label for a single reply. The message completes "RUN: ..."."""
 
 
 class Coach(ABC):
+    teachers: Collection[str] = ()  # the reference players that can answer from any state
+
+    def labels(self, replay: Any, teacher: str) -> Iterator[str]:
+        """For each of the replay's decisions, what that teacher would have played. It may raise as `states` does."""
+        raise NotImplementedError
+
     @abstractmethod
     def states(self, replay: Any) -> Iterator[str]:
         """For each of the replay's decisions, all that `reward` needs to know. Raises `NoReward` before the first."""

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
+from msgspec.structs import replace
+
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import S, board_scores
-from arcadebench.contract.tables import Column, Remark, Summary, Table
+from arcadebench.contract.tables import Column, Remark, Summary, Table, telling
 from arcadebench.errors import BadInput
 from arcadebench.util import stats
 
@@ -23,6 +25,8 @@ class Scorer(Generic[S]):
     has_tiers = False  # whether boards differ in kind from one place in the order to the next
     takes_medians = False  # whether scores can be measured against people's
     most_held = 1.0  # the share of its requests that a run may have held, and still rank
+    ranked_by: Sequence[str] = ("mean",)  # keys of a summary. Each later one breaks ties
+    progress: Column | None = None  # how far games came, from 0 to 1. Results and summaries both have its key
 
     def with_medians(self, path: Path) -> Self:
         """Verifies a file of people's medians, and gives a scorer that uses them."""
@@ -39,6 +43,10 @@ class Scorer(Generic[S]):
     def columns(self) -> Sequence[Column]:
         """The leaderboard's columns after rank and name. The first is the headline."""
         return [Column("mean", "Score", "{:.2f}".format), Column("games", "Games")]
+
+    def headlines(self, summaries: Sequence[Summary]) -> list[Column]:
+        """The score, and where games fell short, how far they came."""
+        return telling([self.columns()[0], *filter(None, [self.progress])], summaries)
 
     def details(self, results: Sequence[S]) -> Table | None:
         """A table to print under one run's summary."""
@@ -75,7 +83,7 @@ class Scorer(Generic[S]):
 
     def merit(self, summary: Summary) -> tuple[float, ...]:
         """Rows sort by this, greatest first."""
-        return (summary["mean"],)
+        return tuple(-1 if summary[key] is None else summary[key] for key in self.ranked_by)
 
     def ranks(self, summaries: Sequence[Summary]) -> list[str]:
         """The ranks of rows that are already sorted."""
@@ -85,6 +93,13 @@ class Scorer(Generic[S]):
         """First minus second. Paired results are of the same boards, in order."""
         measure = stats.paired_difference if paired else stats.unpaired_difference
         return measure(board_scores(first), board_scores(second))
+
+    def progress_difference(self, first: Sequence[S], second: Sequence[S], *, paired: bool) -> stats.Difference | None:
+        """The same for progress, unless every game went the whole way."""
+        if not (column := self.progress) or all(getattr(each, column.key) == 1 for each in (*first, *second)):
+            return None
+        ones, others = ([replace(each, score=getattr(each, column.key)) for each in side] for side in (first, second))
+        return Scorer[S]().difference(ones, others, paired=paired)
 
 
 def counted_holds(games: Iterable[Mapping[str, int]]) -> int:

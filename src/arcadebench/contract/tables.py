@@ -21,7 +21,7 @@ class Column:
     reported: bool = False  # timing or cost, which a replay cannot prove
     meaning: str = ""  # a sentence for the site, unless the heading or the scorer's notes say it all
     is_detail: bool = False  # the terminal leaves it out, unless it is asked for details
-    blank_at_zero: bool = False  # it says nothing while it is zero
+    blank_at: float | None = None  # it says nothing while every row has this value
 
     def value_text(self, summary: Summary) -> str:
         value = summary.get(self.key)
@@ -42,6 +42,11 @@ class Column:
     def text(self, summary: Summary) -> str:
         return f"{self.value_text(summary)} {self.interval_text(summary)}".rstrip()
 
+    def greatest(self, summaries: Sequence[Summary]) -> float:
+        """Of its values and intervals. It is never zero, so it can be divided by."""
+        values = [end for each in summaries for end in (each.get(self.key), *(each.get(self.interval or "") or ()))]
+        return max((value for value in values if isinstance(value, int | float) and value > 0), default=1)
+
 
 def telling(columns: Sequence[Column], summaries: Sequence[Summary], *, details: bool = False) -> list[Column]:
     """The headline, and the columns that say something about these rows. Among details, an unknown cost does."""
@@ -50,7 +55,7 @@ def telling(columns: Sequence[Column], summaries: Sequence[Summary], *, details:
         values = [summary[column.key] for summary in summaries if summary.get(column.key) is not None]
         if details:
             return bool(values or column.approximate)
-        return not column.is_detail and (any(values) if column.blank_at_zero else bool(values))
+        return not column.is_detail and any(value != column.blank_at for value in values)
 
     return [columns[0], *filter(tells, columns[1:])]
 

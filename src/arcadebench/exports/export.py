@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from io import BufferedIOBase
 from pathlib import Path
@@ -18,7 +18,7 @@ from arcadebench.contract.adapter import as_prompt, as_reply
 from arcadebench.contract.coach import NoReward, named_state
 from arcadebench.contract.game import AnyGame
 from arcadebench.contract.player import Answer, Question
-from arcadebench.contract.records import Slot
+from arcadebench.contract.records import REFERENCE_PREFIX, Slot
 from arcadebench.contract.replay import Decision
 from arcadebench.errors import BadInput
 from arcadebench.store.discovery import run_paths
@@ -50,7 +50,8 @@ class Export:
     form: str
     min_score: float | None
     rewards: bool
-    has_images: bool
+    label: str | None  # the reference player whose answers take the place of those played
+    has_images: bool = False
     games: int = 0
     lines: int = 0
     left_out: int = 0  # decisions that were late or unreadable, and so no example to learn from
@@ -83,7 +84,7 @@ class Export:
             self.below_min_score += 1
             return
         try:
-            for row, images in _rows(verified, self.form, self.rewards):
+            for row, images in _rows(verified, self):
                 if images and not self.has_images:
                     raise _NeedsImages
                 if row:
@@ -104,7 +105,7 @@ class Export:
     def _why_empty(self, path: Path) -> str:
         if self.left_out:
             decisions = count(self.left_out, "decision")
-            return f"has {decisions}, all late or unreadable. --format decisions exports those too."
+            return f"has {decisions}, all late or unreadable. --format decisions or --label exports those too."
         if self.below_min_score:
             return f"has no game to export with a score of {self.min_score:g} or more. Lower --min-score."
         for place, why in self.passed_over.items():
@@ -112,28 +113,33 @@ class Export:
         return "has no finished game to export."
 
 
-def export(path: Path, out: Path, form: str, min_score: float | None = None, *, rewards: bool = False) -> Export:
+def export(
+    path: Path, out: Path, form: str, min_score: float | None = None, *, rewards: bool = False, label: str | None = None
+) -> Export:
     """One recording is in memory at a time, and `out` appears only once every run has verified."""
     if form not in FORMATS:
         raise BadInput(f"There is no format '{excerpt(form, 40)}'. --format takes {' or '.join(FORMATS)}.")
     if min_score is not None and not math.isfinite(min_score):
         raise BadInput(f"--min-score takes a number, not {min_score}.")
+    if label is not None and form != "chat":
+        raise BadInput("--label gives the chat format. Its rows join any other's by run, board, repeat and turn.")
     _check_destination(path, out)
     try:
-        return Export(form, min_score, rewards, has_images=False).write(path, out)
+        return Export(form, min_score, rewards, label).write(path, out)
     except _NeedsImages:
-        return Export(form, min_score, rewards, has_images=True).write(path, out)
+        return Export(form, min_score, rewards, label, has_images=True).write(path, out)
 
 
-def _rows(verified: Verified, form: str, rewards: bool) -> Iterator[tuple[Row | None, Images]]:
+def _rows(verified: Verified, asked: Export) -> Iterator[tuple[Row | None, Images]]:
     """For each decision. One that was late or unreadable is no example to learn from, so it has no row of `chat`."""
-    game, coach = verified.game, verified.game.coach()
+    game, coach, played, form = verified.game, verified.game.coach(), verified.played, asked.form
     states: Iterator[str] = itertools.repeat("")
-    if rewards or form == "prompts":
+    if asked.rewards or form == "prompts":
         if coach is None:
             raise NoReward(f"is a run of {game.title}, which has no reward, and so no prompts or rewards to export.")
         states = coach.states(verified.replay)
-    for state, decision in zip(states, verified.replay.as_sent(), strict=False):
+    place = {"run": played.origin.run_id, "board": played.result.board, "repeat": played.origin.repeat}
+    for turn, (state, decision) in enumerate(zip(states, _decisions(verified, asked.label), strict=False)):
         request, reply = decision.request, decision.played
         if isinstance(request, Question):
             prompt, reply = as_prompt(request), reply and as_reply(reply)
@@ -146,11 +152,23 @@ def _rows(verified: Verified, form: str, rewards: bool) -> Iterator[tuple[Row | 
             row = {"prompt": prompt.messages(), "state": named_state(game.name, state)}
         elif reply is not None:
             row = {"messages": [*prompt.messages(), {"role": "assistant", "content": reply}]}
-        if row and coach and rewards:
+        if row and coach and asked.rewards:
             row["reward"] = None if reply is None else coach.reward(state, reply)
             if isinstance(request, Question):
                 row["option_rewards"] = {option: coach.reward(state, as_reply(option)) for option in request.options}
-        yield row, prompt.images
+        yield row and place | {"turn": turn} | row, prompt.images
+
+
+def _decisions(verified: Verified, label: str | None) -> Iterator[Decision]:
+    if label is None:
+        return verified.replay.as_sent()
+    coach = verified.game.coach()
+    teachers = [REFERENCE_PREFIX + name for name in (coach.teachers if coach else ())]
+    if not coach or label not in teachers:
+        known = ", ".join(teachers) or "no program"
+        raise NoReward(f"is a run of {verified.game.title}, which takes a --label from {known}.")
+    labels = coach.labels(verified.replay, label.removeprefix(REFERENCE_PREFIX))
+    return (replace(each, played=answer) for answer, each in zip(labels, verified.replay.as_sent(), strict=True))
 
 
 def _is_public(verified: Verified) -> bool:
@@ -186,8 +204,6 @@ def _decision_row(verified: Verified, decision: Decision) -> Row:
     played = verified.played
     return {
         "game": verified.game.name,
-        "board": played.result.board,
-        "repeat": played.origin.repeat,
         "player": played.origin.identity.label,
         "request": decision.request.body(),
         "answer": {field: getattr(decision.answer, field) for field in _ANSWER_FIELDS},
@@ -264,9 +280,7 @@ def _schema(pa: Any, form: str, rewards: bool) -> Any:
     answer = dict.fromkeys(_ANSWER_FIELDS, text) | {"cost_usd": number, "latency_ms": number}
     columns = {
         "decisions": {
-            **dict.fromkeys(("game", "board"), text),
-            "repeat": pa.int64(),
-            **dict.fromkeys(("player", "request"), text),
+            **dict.fromkeys(("game", "player", "request"), text),
             "answer": pa.struct(answer),
             "played": text,
             "outcome": text,
@@ -276,7 +290,7 @@ def _schema(pa: Any, form: str, rewards: bool) -> Any:
         "prompts": {"prompt": messages, "state": text},
     }
     more = {"reward": number, "option_rewards": text} if rewards else {}
-    return pa.schema(columns[form] | more)
+    return pa.schema({"run": text, "board": text, "repeat": pa.int64(), "turn": pa.int64()} | columns[form] | more)
 
 
 def _flat_decision(row: Row) -> Row:

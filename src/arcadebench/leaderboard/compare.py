@@ -31,6 +31,15 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class Lead:
+    """In progress, which can tell apart runs that score alike. It has a 5% risk of its own."""
+
+    difference: float
+    interval: tuple[float, float] | None
+    further: str | None
+
+
+@dataclass(frozen=True)
 class Comparison:
     """Two runs, paired on the boards that both played if there are any. The difference is first minus second."""
 
@@ -50,6 +59,7 @@ class Comparison:
     better: str | None
     verdict: str
     more_games: int | None  # for each, to settle it if the difference holds
+    progress: Lead | None = None  # where a game of either fell short
     largest: list[Gap] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
     differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # the settings in which they differ
@@ -64,6 +74,7 @@ class _Match:
         self.gaps = list(map(Gap, by_board(ones), board_scores(ones), board_scores(others)))
         self.ones, self.others = (ones, others) if self.gaps else _on_like_boards(first, second)
         self.measured = first.scorer.difference(self.ones, self.others, paired=bool(self.gaps))
+        self.progress = first.scorer.progress_difference(self.ones, self.others, paired=bool(self.gaps))
 
 
 def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
@@ -101,7 +112,8 @@ def compare_runs(runs: Sequence[Run], *, only_apart: bool = False) -> Iterator[C
         if not (only_apart and first.mode.family == second.mode.family)
     ]
     level = table_level([match.measured for *_, match in pairs])
-    return (_compare(*pair, level) for pair in pairs)
+    progress_level = table_level([match.progress for *_, match in pairs if match.progress])
+    return (_compare(*pair, level, progress_level) for pair in pairs)
 
 
 def table_level(table: Sequence[Difference]) -> float:
@@ -129,7 +141,7 @@ def standings(runs: Sequence[Run], pairs: Sequence[Comparison]) -> Table:
         zip(runs, distinct_names(runs), strict=True), key=lambda each: each[0].scorer.merit(each[0].summary)
     )[::-1]
     places = {name: place for place, (_, name) in enumerate(named, 1)}
-    headline, rows = runs[0].scorer.columns()[0], []
+    headlines, rows = runs[0].scorer.headlines([run.summary for run in runs]), []
     for place, (run, name) in enumerate(named, 1):
         own = {
             pair.second if pair.first == name else pair.first: pair.better
@@ -141,8 +153,10 @@ def standings(runs: Sequence[Run], pairs: Sequence[Comparison]) -> Table:
             [places[other] for other, better in own.items() if better is None],
             [places[other] for other, better in own.items() if better == other],
         )
-        rows.append([str(place), name, str(len(run.played)), headline.text(run.summary), *map(_in_ranges, sides)])
-    headings = ["No.", "Player", "Games", headline.heading, "Better than", "No clear difference", "Worse than"]
+        figures = (column.text(run.summary) for column in headlines)
+        rows.append([str(place), name, str(len(run.played)), *figures, *map(_in_ranges, sides)])
+    headings = ["No.", "Player", "Games", *(column.heading for column in headlines)]
+    headings += "Better than", "No clear difference", "Worse than"
     return Table("Each player against the others, by their numbers", headings, rows, labels=2)
 
 
@@ -186,11 +200,13 @@ def _differences(first: Run, second: Run) -> dict[str, tuple[str, str]]:
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1] and not has_reference}
 
 
-def _compare(first: Run, second: Run, names: tuple[str, str], match: _Match, level: float) -> Comparison:
+def _compare(
+    first: Run, second: Run, names: tuple[str, str], match: _Match, level: float, gain_level: float
+) -> Comparison:
     ones, others, gaps, measured = match.ones, match.others, match.gaps, match.measured
     paired, leads = bool(gaps), [gap.first - gap.second for gap in gaps]
     boards, games = min(len(by_board(ones)), len(by_board(others))), min(len(ones), len(others))
-    better = names[measured.mean < 0] if chance(measured) <= level else None
+    better, gain = _winner(names, measured, level), match.progress
     more = None if better else more_games(measured, leads, games, level)
     widest = sorted((gap for gap in gaps if gap.first != gap.second), key=lambda gap: -abs(gap.first - gap.second))
     # The fixed order may end before the games that are advised do.
@@ -217,6 +233,7 @@ def _compare(first: Run, second: Run, names: tuple[str, str], match: _Match, lev
         if paired and measured.interval and not widest
         else _verdict(measured, better, more, is_in_reach=is_in_reach),
         more_games=more,
+        progress=Lead(gain.mean, gain.interval, _winner(names, gain, gain_level)) if gain else None,
         largest=widest[:_MOST_LISTED],
         cautions=_cautions(first, second, paired=paired),
         differences=_differences(first, second),
@@ -225,6 +242,10 @@ def _compare(first: Run, second: Run, names: tuple[str, str], match: _Match, lev
             for row in (across_modes([first, second]) if shows_a_loss else ())
         ],
     )
+
+
+def _winner(names: tuple[str, str], measured: Difference, level: float) -> str | None:
+    return names[measured.mean < 0] if chance(measured) <= level else None
 
 
 def _on_shared_boards(first: Run, second: Run) -> tuple[list[Result], list[Result]]:

@@ -17,6 +17,7 @@ from arcadebench.store.load import load_run
 from arcadebench.store.open_games import open_journals, read_game
 from arcadebench.store.recordings import Played, Verified
 from arcadebench.store.run import Run
+from arcadebench.util.text import count
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,19 @@ class Report:
         ]
         return sorted(causes, key=lambda row: (-row[2], -row[1]))
 
+    def verdict(self) -> str:
+        """Why the run scored as it did, in a line."""
+        causes = self.causes()
+        (cause, games, lost), whole = causes[0], sum(max(lost, 0) for *_, lost in causes)
+        if lost <= 0:
+            return "Nothing was lost."
+        shares = f"{lost / whole:.0%} of the {self.measure.unit} lost, and the chief cause in {games:,}"
+        return f"{self.measure.causes[cause]}: {shares} of {count(len(self.games), 'game')}."
+
     def document(self) -> dict[str, Any]:
         causes, parts = self.causes(), self.measure.parts
         return {
+            "verdict": self.verdict(),
             "unit": self.measure.unit,
             "lost": sum(lost for *_, lost in causes) / parts,
             "causes": [{"cause": cause, "games": games, "lost": lost / parts} for cause, games, lost in causes],
@@ -82,9 +93,11 @@ class Report:
             ]
             for (cause, games, lost), (before, after) in zip(causes, pairwise(totals), strict=True)
         ]
+        if faultless := sum(each.cause is None for _, each in self.games):
+            rows.append(["None", "", "", f"{faultless:,}"])
         rows.append(["In all", f"{totals[-1]:z,.{decimals}f}", "", f"{len(self.games):,}"])
-        note = f"{measure.note} A game counts under its chief cause."
-        return Table("Where the points went", ["Cause", measure.heading, "Share", "Games"], rows, note=note)
+        headings = ["Cause", measure.heading, "Share", "Games with it as chief cause"]
+        return Table("Where the points went", headings, rows, note=f"{measure.note}\n{self.verdict()}")
 
 
 def report_on(games: Iterable[Played], explanation: Callable[[Played], Explanation | None]) -> Report | None:

@@ -19,7 +19,7 @@ from arcadebench.store.manifest import slug
 from arcadebench.store.medians import PUBLIC
 from arcadebench.store.recordings import Played, sha256
 from arcadebench.store.run import CUSTOM, REFERENCE, Run, why_unranked
-from arcadebench.util.text import excerpt, natural
+from arcadebench.util.text import count, excerpt, natural
 
 REPORTED = "A replay proves each score. Who played, timing, cost, and that this was the only attempt are as reported."
 _SELF_REPORTED = Remark("self-reported", "It was sent in. The replays prove its score, but not who played.")
@@ -251,6 +251,8 @@ def settings_marks(run: Run) -> list[Remark]:
         )
         for name, value in run.identity.sampling.items()
     ]
+    if limit := run.identity.max_tokens:
+        marks.append(Remark(f"at most {count(limit, 'token')} a reply", "A longer reply was cut off, and not played."))
     if run.manifest.hosts[1:]:
         served = f"served by {excerpt(', '.join(run.manifest.hosts), 120)}"
         marks.append(Remark(served, "Several hosts answered under one name. They may run the model differently."))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from arcadebench.contract.tables import Column
 from arcadebench.leaderboard.ranking import Row
-from arcadebench.site.leaderboards import Leaderboard, greatest
+from arcadebench.site.leaderboards import Leaderboard
 from arcadebench.util.stats import pareto_frontier
 
 _MOST_NAMES, _MOST_INTERVALS = 40, 100
@@ -154,7 +154,7 @@ def pareto_chart(leaderboard: Leaderboard, key: str) -> Chart | None:
     if not shown:
         return None
     costs = [row.summary[key] for row in shown]
-    levels = round_levels(max(_LEAST, greatest(score, [row.summary for row in scored])))
+    levels = round_levels(max(_LEAST, score.greatest([row.summary for row in scored])))
     marks = _log_marks([each for each in costs if each >= _LEAST] or [1])
     left = _ZERO_ROOM if min(costs) < _LEAST else 0
 

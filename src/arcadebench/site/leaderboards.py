@@ -102,14 +102,7 @@ class Leaderboard:
     @cached_property
     def scales(self) -> dict[str, float]:
         """For each column, the value that fills its bar."""
-        return {column.key: greatest(column, [row.summary for row in self.rows]) for column in self.columns}
-
-
-def greatest(column: Column, summaries: Sequence[dict[str, Any]]) -> float:
-    """Of a column's values and intervals. It is never zero, so it can be divided by."""
-    values = [summary.get(column.key) for summary in summaries]
-    values += [bounds[1] for summary in summaries if (bounds := summary.get(column.interval or ""))]
-    return max((value for value in values if isinstance(value, int | float) and value > 0), default=1)
+        return {column.key: column.greatest([row.summary for row in self.rows]) for column in self.columns}
 
 
 def leaderboards_of(

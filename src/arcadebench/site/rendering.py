@@ -16,7 +16,7 @@ from arcadebench.leaderboard.explain import report_on
 from arcadebench.leaderboard.formats import leaderboard_csv
 from arcadebench.leaderboard.ranking import REPORTED, Row
 from arcadebench.site.charts import pareto_chart
-from arcadebench.site.leaderboards import Leaderboard, greatest
+from arcadebench.site.leaderboards import Leaderboard
 from arcadebench.site.replays import view_of
 from arcadebench.store.cache import Cache
 from arcadebench.store.recordings import Played
@@ -77,7 +77,6 @@ def site_files(
         repository=repository,
         is_live=bool(links),
         is_web_address=_WEB_ADDRESS.fullmatch,
-        greatest=greatest,
         fields=msgspec.structs.asdict,
         Column=Column,
         framed_text=framed_text,

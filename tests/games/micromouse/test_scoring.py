@@ -91,6 +91,7 @@ def result(track, time_s):
         score=100 * track.bot_time_s / time_s if time_s else 0,
         end="dock" if time_s else "clock",
         reached=bool(time_s),
+        progress=1 if time_s else 0.5,
         time_s=time_s,
         bot_time_s=track.bot_time_s,
         wall_hits=1,

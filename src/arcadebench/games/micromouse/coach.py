@@ -26,13 +26,15 @@ class _Place(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class MouseCoach(Coach):
+    teachers = ("teacher",)
+
+    def labels(self, replay: MouseReplay, teacher: str) -> Iterator[str]:
+        from arcadebench.games.micromouse.drivers.teacher import teacher_reply
+
+        return (teacher_reply(drive.maze, drive.state) for drive in _before_each_reply(replay))
+
     def states(self, replay: MouseReplay) -> Iterator[str]:
-        if not all(isinstance(turn, Turn) for turn in replay.turns):
-            raise NoReward("was played in real time, where a reply has no reward of its own. Use a paused run.")
-        turns = Rulebook(replay.recording.origin.versions).start_paused(replay.recording.track)
-        for exchange in replay.recording.replies:
-            yield state_text(turns.drive)
-            turns.take(exchange)
+        return map(state_text, _before_each_reply(replay))
 
     def reward(self, state: str, reply: str) -> float:
         from arcadebench.games.micromouse.drivers.teacher import time_to_go
@@ -47,6 +49,15 @@ class MouseCoach(Coach):
         least_s = 0.0 if docked(after, maze.packed, maze.width) else 1 / REPLIES_PER_SECOND
         gained: float = time_to_go(maze, robot) - time_to_go(maze, after) - max(driven / c.STEPS_PER_SECOND, least_s)
         return max(gained, WORST_READABLE)
+
+
+def _before_each_reply(replay: MouseReplay) -> Iterator[Drive]:
+    if not all(isinstance(turn, Turn) for turn in replay.turns):
+        raise NoReward("was played in real time, where a reply has no reward or label of its own. Use a paused run.")
+    turns = Rulebook(replay.recording.origin.versions).start_paused(replay.recording.track)
+    for exchange in replay.recording.replies:
+        yield turns.drive
+        turns.take(exchange)
 
 
 def state_text(drive: Drive) -> str:

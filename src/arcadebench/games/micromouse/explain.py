@@ -17,12 +17,12 @@ from arcadebench.contract.records import UNFINISHED
 from arcadebench.games.micromouse.engine import constants as c
 from arcadebench.games.micromouse.engine.maze import Cell, Maze
 from arcadebench.games.micromouse.engine.physics import State
-from arcadebench.games.micromouse.engine.tape import Drive, Tape, as_seconds, start_state
+from arcadebench.games.micromouse.engine.tape import Drive, Tape, as_seconds, start_state, tape_steps
 from arcadebench.games.micromouse.mazes.catalog import Track
 from arcadebench.games.micromouse.mazes.routes import Route, reference_routes, shortest_route
 from arcadebench.games.micromouse.protocol.turns import TimedTurn, Turn
 from arcadebench.games.micromouse.recording import MouseRecording
-from arcadebench.util.text import count
+from arcadebench.util.text import count, excerpt
 
 _STRIDE = 15  # steps: too few to get round the end of a wall unseen, even from a pad
 
@@ -37,7 +37,7 @@ MEASURE = Measure(
         WALLS: "Wall hits",
         SLOW: "Driving slowly",
         UNREADABLE: "Unreadable replies",
-        WAITING: "Waiting",
+        WAITING: "Stopping to wait and speeding up again",
     },
     note="Time is lost against the bot. Where the dock was missed, that is against the bot's time for getting as far.",
     parts=c.STEPS_PER_SECOND,
@@ -50,6 +50,7 @@ _WRONG_TURN_STEPS = c.STEPS_PER_SECOND // 2  # less time off the route than this
 _LEAST_TOLD = c.STEPS_PER_SECOND // 10  # a smaller loss is in the split, but is no finding
 
 Turns = Sequence[Turn | TimedTurn]
+Arrivals = Sequence[tuple[int, int]]  # each place on a route that was the furthest so far, with its step
 
 
 class Sample(NamedTuple):
@@ -151,12 +152,21 @@ class _Slice:
     headway: float  # cells
 
 
+def _followed(maze: Maze, tape: Tape, idles: Sequence[_Idle] = ()) -> tuple[list[Sample], Route, Arrivals]:
+    samples = list(sample(maze, tape, [*(step for idle in idles for step in idle[:2]), tape_steps(tape)]))
+    route = route_taken(maze, samples)
+    return samples, route, _arrivals(route, samples)
+
+
+def progress(recording: MouseRecording, turns: Turns) -> float:
+    """The share of its route that the robot had behind it, where it came nearest to the dock."""
+    _, route, arrivals = _followed(recording.track.maze, recording.tape, list(_idles(turns)))
+    return arrivals[-1][0] / (len(route) - 1)
+
+
 def explain(recording: MouseRecording, turns: Turns) -> Explanation:
-    track, steps = recording.track, recording.result.steps
-    idles = list(_idles(turns))
-    samples = list(sample(track.maze, recording.tape, [*(step for idle in idles for step in idle[:2]), steps]))
-    route = route_taken(track.maze, samples)
-    arrivals = _arrivals(route, samples)
+    track, steps, idles = recording.track, recording.result.steps, list(_idles(turns))
+    samples, route, arrivals = _followed(track.maze, recording.tape, idles)
     slices = list(_slices(samples, route, arrivals, idles))
     _blame_junctions(slices)
     bot_steps_at = _bot_steps_along(track, route)
@@ -169,6 +179,8 @@ def explain(recording: MouseRecording, turns: Turns) -> Explanation:
     split[SLOW] += lost - sum(split.values())
     split = dict(sorted(split.items(), key=lambda item: -item[1]))
     findings = [_worst(cause, loss, slices, turns) for cause, loss in split.items() if loss >= _LEAST_TOLD]
+    if split[UNREADABLE] >= _LEAST_TOLD:
+        findings.insert(list(split).index(UNREADABLE) + 1, _unreadable(recording, turns))
     missed = None
     if recording.result.end != "dock":
         missed, finding = _missed(route, *arrivals[-1], turns, is_open=recording.result.end == UNFINISHED)
@@ -205,8 +217,7 @@ def _idles(turns: Turns) -> Iterator[_Idle]:
             put_off = 0
 
 
-def _arrivals(route: Route, samples: Sequence[Sample]) -> list[tuple[int, int]]:
-    """Each place on the route that was the furthest so far, with the step at which the run got there."""
+def _arrivals(route: Route, samples: Sequence[Sample]) -> Arrivals:
     places, arrivals = {cell: place for place, cell in enumerate(route)}, [(0, 0)]
     for step, cell, _ in samples:
         if places.get(cell, 0) > arrivals[-1][0]:
@@ -214,9 +225,7 @@ def _arrivals(route: Route, samples: Sequence[Sample]) -> list[tuple[int, int]]:
     return arrivals
 
 
-def _slices(
-    samples: Sequence[Sample], route: Route, arrivals: Sequence[tuple[int, int]], idles: Sequence[_Idle]
-) -> Iterator[_Slice]:
+def _slices(samples: Sequence[Sample], route: Route, arrivals: Arrivals, idles: Sequence[_Idle]) -> Iterator[_Slice]:
     """A setback is also to blame for getting back up to speed, and an idle spell for a hit that came in it."""
     arrived, coming = {step: place for place, step in arrivals}, list(reversed(idles))
     place, nearest, aim = 0, 0.0, (0.0, 0.0)
@@ -275,10 +284,8 @@ def _blame_longer_ways(slices: list[_Slice], route: Route, bot_route: Route) -> 
 
 
 @lru_cache(maxsize=256)
-def _bot_arrivals(track: Track) -> tuple[Route, list[tuple[int, int]]]:
-    samples = list(sample(track.maze, track.bot_tape, [track.bot_steps]))
-    route = route_taken(track.maze, samples)
-    return route, _arrivals(route, samples)
+def _bot_arrivals(track: Track) -> tuple[Route, Arrivals]:
+    return _followed(track.maze, track.bot_tape)[1:]
 
 
 def _bot_steps_along(track: Track, route: Route) -> list[float]:
@@ -297,9 +304,7 @@ def _bot_steps_along(track: Track, route: Route) -> list[float]:
     return [*bot_steps_at, track.bot_steps]
 
 
-def _credit_headway(
-    slices: Sequence[_Slice], arrivals: Sequence[tuple[int, int]], bot_steps_at: Sequence[float]
-) -> None:
+def _credit_headway(slices: Sequence[_Slice], arrivals: Arrivals, bot_steps_at: Sequence[float]) -> None:
     """Takes the bot's time from one place to the next off the slices between them, by the headway of each."""
     earned = {place: bot_steps_at[following] - bot_steps_at[place] for (place, _), (following, _) in pairwise(arrivals)}
     for place, group in groupby(slices, key=lambda each: each.place):
@@ -314,8 +319,19 @@ def _worst(cause: str, loss: int, slices: Sequence[_Slice], turns: Turns) -> Fin
     spells = groupby(slices, key=lambda each: (each.cause, each.place if cause == SLOW else 0))
     own = (list(spell) for (blamed, _), spell in spells if blamed == cause)
     first = max(own, key=lambda spell: sum(each.lost for each in spell), default=slices)[0]
-    text = f"{MEASURE.causes[cause]} cost {as_seconds(loss)}, most at {as_seconds(first.start)} in cell {first.cell}."
+    text = f"{MEASURE.causes[cause]} cost {as_seconds(loss)}. The worst began {_moment(first.cell, first.start)}."
     return Finding(text, _reply_at(first.start, turns), first.start)
+
+
+def _unreadable(recording: MouseRecording, turns: Turns) -> Finding:
+    """A reply that ended by itself is quoted if there is one, since no token limit is to blame for that."""
+    pairs = zip(recording.replies, turns, strict=True)
+    unread = [(turn, reply) for reply, turn in pairs if not (turn.reading.segments or reply.timed_out)]
+    turn, reply = min(unread, key=lambda each: each[1].stop != "ok")
+    cut = sum(reply.stop == "length" for _, reply in unread)
+    said = f"{len(unread):,} of {count(len(turns), 'reply', 'replies')} could not be read"
+    said += f", {cut:,} of them cut off by the token limit" * bool(cut)
+    return Finding(f'{said}. One was "{excerpt("" if reply.error else reply.text, 80)}"', turn.number, turn.step)
 
 
 def _missed(route: Route, place: int, step: int, turns: Turns, *, is_open: bool) -> tuple[dict[str, Any], Finding]:
@@ -323,7 +339,11 @@ def _missed(route: Route, place: int, step: int, turns: Turns, *, is_open: bool)
     facts = {"cells": place, "of": cells, "cell": route[place], "time_s": step / c.STEPS_PER_SECOND, "step": reply}
     opening, gain = ("So far it", "last gained") if is_open else ("It missed the dock. It", "stopped gaining")
     got = f"{opening} got {place} of {count(cells, 'cell')} along the route"
-    return facts, Finding(f"{got}, and {gain} at {as_seconds(step)} in cell {route[place]}.", reply, step)
+    return facts, Finding(f"{got}, and {gain} {_moment(route[place], step)}.", reply, step)
+
+
+def _moment(cell: Cell, step: int) -> str:
+    return f"in cell {cell}, {as_seconds(step)} into the game"
 
 
 def _reply_at(step: int, turns: Turns) -> int | None:

@@ -33,6 +33,13 @@ COUNTS = {  # of a result, each with its meaning unless its name says it
     "skipped": "Lines of a reply that were no segment, and drove nothing.",
     "unreadable": "",
 }
+_PROGRESS = Column(
+    "progress",
+    "Progress",
+    "{:.0%}".format,
+    meaning="The share of the route that the robot covered, as a mean over all mazes. It decides no rank.",
+    blank_at=1,
+)
 _TO_SPLIT = "To split what is lost to sight and time, add a run from screenshots in paused time: --view pixels."
 
 
@@ -43,6 +50,7 @@ class MouseResult(Result, kw_only=True):
     tier: str
     end: End
     reached: bool
+    progress: float  # the share of the route that lay behind it, at its nearest to the dock
     time_s: float | None
     bot_time_s: float
     wall_hits: int
@@ -74,6 +82,8 @@ class MouseScorer(Scorer[MouseResult]):
     unit = "points a maze, against the bot"
     has_tiers = True
     takes_medians = True
+    ranked_by = "score", "campaign"
+    progress = _PROGRESS
 
     def with_medians(self, path: Path) -> Self:
         return replace(self, people=read_people(path))
@@ -111,6 +121,7 @@ class MouseScorer(Scorer[MouseResult]):
             "people_count": people.head_count if people else None,
             "reached": sum(result.reached for result in results),
             "runs": len(results),
+            "progress": stats.mean([result.progress for result in results]),
             "wall_hits_per_run": stats.mean([result.wall_hits for result in results]),
             "replies_per_run": replies / len(results) if replies else None,
             "seconds_per_reply": sum(seconds) / replies if seconds else None,
@@ -133,9 +144,10 @@ class MouseScorer(Scorer[MouseResult]):
             Column("campaign", "Campaign", whole, interval="campaign_interval"),
             *([detail("beat_median", "Beat the median", of="medians")] if self.people else []),
             Column("reached", "Reached", of="runs"),
+            _PROGRESS,
             detail("wall_hits_per_run", "Wall hits", tenths, lower_is_better=True),
             detail("replies_per_run", "Replies", whole, lower_is_better=True),
-            Column("unreadable_share", "Unreadable", "{:.0%}".format, lower_is_better=True, blank_at_zero=True),
+            Column("unreadable_share", "Unreadable", "{:.0%}".format, lower_is_better=True, blank_at=0),
             replace(COST, key="cost_per_game_usd", heading="Cost per maze"),
             detail("seconds_per_reply", "Seconds per reply", tenths, lower_is_better=True, reported=True),
             detail("effort", "Effort", meaning="How hard the model was asked to reason. With n/a, its provider chose."),
@@ -218,9 +230,6 @@ class MouseScorer(Scorer[MouseResult]):
         meaning = "Some rounds drove the daily mazes exactly as an earlier one did. Copies do not narrow the interval."
         return [Remark(f"identical rounds: the interval counts {distinct} of {rounds}", meaning)] * (distinct < rounds)
 
-    def merit(self, summary: Summary) -> tuple[float, ...]:
-        return tuple(-1 if summary[key] is None else summary[key] for key in ("score", "campaign"))
-
     def difference(
         self, first: Sequence[MouseResult], second: Sequence[MouseResult], *, paired: bool
     ) -> stats.Difference:
@@ -247,10 +256,8 @@ class RealTimeScorer(MouseScorer):
 
     def columns(self) -> Sequence[Column]:
         headline, pace, campaign, *others = super().columns()
-        waiting = Column(
-            "waiting_share", "Waiting", "{:.0%}".format, lower_is_better=True, reported=True, blank_at_zero=True
-        )
-        held = Column("held_share", "Held", "{:.1%}".format, lower_is_better=True, reported=True, blank_at_zero=True)
+        waiting = Column("waiting_share", "Waiting", "{:.0%}".format, lower_is_better=True, reported=True, blank_at=0)
+        held = Column("held_share", "Held", "{:.1%}".format, lower_is_better=True, reported=True, blank_at=0)
         seconds = next(column for column in others if column.key == "seconds_per_reply")
         return headline, pace, campaign, waiting, seconds, held, *(column for column in others if column is not seconds)
 

@@ -14,6 +14,7 @@ from arcadebench.games.holds import holds_of
 from arcadebench.games.micromouse.drivers.baselines import STEER_EVERY_STEP, random_replies, reference_tape
 from arcadebench.games.micromouse.engine.constants import STEP, STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.tape import Snapshot, Tape, check_tape
+from arcadebench.games.micromouse.explain import progress
 from arcadebench.games.micromouse.mazes.catalog import CUSTOM, Track, custom_track, find_track, set_track
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
 from arcadebench.games.micromouse.protocol.system import REAL_TIME_LIMIT
@@ -131,6 +132,7 @@ def _result(recording: MouseRecording, rulebook: Rulebook, run: Driving) -> Mous
         score=maze_score(track.bot_steps, claim.steps if claim.end == "dock" else None),
         end=claim.end,
         reached=claim.end == "dock",
+        progress=1.0 if claim.end == "dock" else progress(recording, run.taken),
         time_s=claim.time_s,
         bot_time_s=track.bot_time_s,
         wall_hits=claim.wall_hits,

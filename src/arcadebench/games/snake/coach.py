@@ -10,7 +10,7 @@ from arcadebench.contract.adapter import CHOICE_READERS, read_option
 from arcadebench.contract.coach import Coach
 from arcadebench.contract.player import Answer
 from arcadebench.contract.replay import Replay
-from arcadebench.games.snake.baselines import planned_moves, safe_path, steps_to_own_track
+from arcadebench.games.snake.baselines import BASELINES, planned_moves, safe_path, steps_to_own_track
 from arcadebench.games.snake.engine import CELLS, INSIDE, MOVES_TOWARDS, OFFSETS, Move, State
 from arcadebench.games.snake.question import chosen_move
 from arcadebench.games.snake.recording import SnakeRecording
@@ -29,6 +29,11 @@ class _Place(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class SnakeCoach(Coach):
+    teachers = tuple(BASELINES)
+
+    def labels(self, replay: Replay[SnakeRecording, SnakeResult], teacher: str) -> Iterator[str]:
+        return (state.direction(next(BASELINES[teacher](state))) for state, _ in walk(replay.recording))
+
     def states(self, replay: Replay[SnakeRecording, SnakeResult]) -> Iterator[str]:
         return (state_text(state) for state, _ in walk(replay.recording))
 

@@ -54,16 +54,14 @@ class SnakeScorer(Scorer[SnakeResult]):
         }
 
     def columns(self) -> Sequence[Column]:
-        share = partial(Column, format="{:.1%}".format, lower_is_better=True, blank_at_zero=True)
+        share = partial(Column, format="{:.1%}".format, lower_is_better=True, blank_at=0)
         return (
             Column("mean", "Apples", "{:.2f}".format, interval="mean_interval", margin=True),
             Column("best", "Best", "{:.3g}".format, is_detail=True),
             share("late_share", "Late steps", reported=True),
             share("unreadable_share", "Unreadable"),
             share("held_share", "Held", reported=True),
-            Column(
-                "latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True, blank_at_zero=True
-            ),
+            Column("latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True, blank_at=0),
             replace(COST, key="cost_per_game_usd", heading="Cost per game"),
             Column("games", "Games", is_detail=True),
         )
