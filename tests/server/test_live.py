@@ -18,7 +18,7 @@ from arcadebench.contract.player import Answer, Transient
 from arcadebench.server.watching import watch_page
 from tests import few_references
 from tests.browser import serious_faults
-from tests.mocks import crash, process
+from tests.mocks import Raw, crash, process, wait_until
 from tests.server.scripted import MAZE, Visitor
 from tests.simulated import Scripted, simulate
 from tests.site.pages import HOSTILE, HOSTILE_SHOWN
@@ -27,9 +27,13 @@ from tests.store.test_open_games import priced
 PRIVATE = "gpu7.corp.example"
 
 
+def runs(visitor):
+    listed = [game["id"] for run in visitor.get("/live/runs").json for game in run["games"]]
+    return visitor.get(f"/live/runs?{'&'.join(f'{name}=' for name in listed)}").json
+
+
 def glimpses(visitor):
-    listed = visitor.get("/live/games").json
-    return list(visitor.get(f"/live/games?{'&'.join(f'{name}=' for name in listed)}").json.values())
+    return [game for run in runs(visitor) for game in run["games"]]
 
 
 def test_no_private_suite_host_path_or_error_is_shown(here, server):
@@ -38,9 +42,32 @@ def test_no_private_suite_host_path_or_error_is_shown(here, server):
 
     simulate("snake", priced(), games=1, suite="secret", max_cost=12, out="runs/private")
     simulate("snake", Scripted(failing, f"http://{PRIVATE}/v1"), games=1, parallel=1, max_cost=9, out="runs/public")
-    (game,) = glimpses(server.visitor())
-    assert (game["name"], game["state"]) == ("endpoint", "stopped") and game["glimpse"]["screen"]["moves"]
-    assert PRIVATE not in str(game) and str(here) not in str(game) and "runs" not in str(game)
+    (run,) = runs(server.visitor())
+    assert (run["name"], run["state"], run["why"]) == ("endpoint", "stopped", "")
+    assert run["games"][0]["glimpse"]["screen"]["moves"]
+    assert PRIVATE not in str(run) and str(here) not in str(run) and "runs" not in str(run)
+
+
+def test_open_games_and_the_newest_run_come_first_under_a_heading_with_the_runs_figures(here, server):
+    older = simulate("snake", priced(), games=5, parallel=1, max_cost=30, name="older", out="runs/a").runs[0]
+    simulate("snake", priced(), games=1, max_cost=12, name="newer", out="runs/b")
+    newer, run = runs(server.visitor())
+    done, apples = len(older.played), older.scorer.columns()[0].text(older.summary)
+    assert (newer["name"], newer["figures"]) == ("newer", "0 of 1 game done · spent $12.00")
+    assert done and run["figures"] == f"{done} of 5 games done · Apples: {apples} · spent $30.00"
+    assert [game["state"] for game in run["games"]] == ["stopped"] + ["finished"] * done
+    assert run["games"][-1]["ending"].startswith("Hit the wall. Apples: ")
+
+
+def test_a_game_says_when_it_waits_for_the_server_and_when_its_run_was_killed(here, server, endpoint):
+    mock, visitor = endpoint(lambda _: {"reply": "t=0.5"} if len(mock.requests) < 3 else Raw(503)), server.visitor()
+    with process("run", "micromouse", mock.url, "--maze", "1-1") as running:
+        try:
+            wait_until(lambda: [game["state"] for game in glimpses(visitor)] == ["waiting for the server"])
+            assert runs(visitor)[0]["state"] == "waiting for the server"
+        finally:
+            running.kill()
+    assert [(run["state"], run["games"][0]["state"]) for run in runs(visitor)] == [("stopped", "stopped")]
 
 
 def test_a_run_that_is_set_aside_leaves_the_page(here, server):
@@ -101,6 +128,18 @@ def command(here):
         yield start
 
 
+def test_a_server_for_this_machine_alone_hides_no_models_game(here, command, visit):
+    simulate("micromouse", Scripted(lambda *_: (0, "t=0.5")), games=1, name="mine", out="runs/daily")
+    simulate("snake", priced(), games=1, suite="secret", max_cost=12, out="runs/private")
+    simulate("micromouse", priced(), maze=MAZE, max_cost=12, out="runs/open")
+    _, address = command("serve", "--port", 0)
+    assert ["screen" in game["glimpse"] for game in glimpses(Visitor(urlsplit(address).port))] == [True, True]
+    page = visit(address.replace("live/", "micromouse/index.html"), reduced_motion="reduce")
+    page.locator("#leaderboard").get_by_role("link", name="mine").click()
+    expect(page.locator("[data-slot=reply]")).to_have_text("t=0.5")
+    page.close()
+
+
 @pytest.mark.skipif(os.name == "nt", reason="it kills a group of processes")
 @pytest.mark.parametrize("served_by", ["serve", "--watch"])
 def test_a_game_moves_on_the_page_outlasts_a_kill_and_leads_to_its_replay(served_by, command, endpoint, visit):
@@ -117,7 +156,8 @@ def test_a_game_moves_on_the_page_outlasts_a_kill_and_leads_to_its_replay(served
     running, address = play()
     page = visit(address)
     page.evaluate("window.neverReloaded = true")
-    tile = page.locator(".tile").first
+    tile = page.locator(".tile", has_text="Game 1")
+    expect(tile.locator("[data-slot=request]")).to_contain_text("clock: 0.00 s", timeout=20_000)
     pictures = set()
     for replies in (1, 2, 3, 4):
         if replies == 3:
@@ -131,11 +171,11 @@ def test_a_game_moves_on_the_page_outlasts_a_kill_and_leads_to_its_replay(served
             f"{replies}.00 s in {replies} repl", timeout=20_000
         )
         page.wait_for_function(f"() => document.querySelector('.tile').tile.drawn === {120 * replies}")
-        pictures.add(tile.locator("canvas").evaluate("(canvas) => canvas.toDataURL()"))
+        pictures.add(tile.locator(".screen canvas").evaluate("(canvas) => canvas.toDataURL()"))
     assert len(pictures) > 1 and not list(Path().rglob("*.json.gz"))
     expect(tile.locator("[data-slot=reply]")).to_contain_text(HOSTILE_SHOWN)
     expect(tile.locator("[data-slot=request]")).to_contain_text("3.00")
-    expect(page.locator("h2")).to_have_text(HOSTILE_SHOWN)
+    expect(page.locator("h2 bdi")).to_have_text(HOSTILE_SHOWN)
     assert mock.url not in page.content() and serious_faults(page) == []
 
     link = tile.get_by_role("link", name="Replay")

@@ -1,8 +1,10 @@
+import string
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 
 from arcadebench.site.charts import pareto_chart
 from arcadebench.site.leaderboards import leaderboards_of
@@ -57,26 +59,21 @@ def test_only_ranked_models_make_a_frontier_and_seconds_have_one_for_each_kind_o
         return {each.group: [point.row.label for point in each.points] for each in pareto_chart(board, key).frontiers}
 
     assert frontiers("cost_per_game_usd") == {"": ["api"]}
-    assert frontiers("seconds_per_reply") == {"API": ["api"], "CLI": ["cli"]}
+    assert frontiers("seconds_per_reply") == {"hosted API": ["api"], "subscription CLI": ["cli"]}
 
 
-COVERED = """(plot) => {
-    const boxes = (selector) => [...plot.querySelectorAll(selector)].map((each) => each.getBoundingClientRect());
-    const [labels, dots] = [boxes(".label").filter((box) => box.width), boxes("circle")];
-    const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-    const marks = [...dots, ...boxes("line:not(.grid)")];
-    return [labels.length, dots.length, labels.filter((label) => marks.some((mark) => meet(label, mark))).length];
-}"""
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_no_label_covers_a_dot_or_a_line_on_the_page_or_in_the_download(field, tmp_path, visit, seed):
-    page = visit(write_pages(mice(field / "driver", 30, seed), tmp_path).as_uri())
-    for width in (1400, 1000, 800, 390, 320):
-        page.set_viewport_size({"width": width, "height": 800})
-        for plot in page.locator(".plot").all():
-            labels, dots, covering = plot.evaluate(COVERED)
-            assert labels > 0 and (dots, covering) == (30, 0), width
-    page.goto(page.get_by_role("link", name="SVG of").first.evaluate("(link) => link.href"))
-    labels, dots, covering = page.locator("svg").first.evaluate(COVERED)
-    assert page.url.endswith("board-cost_per_game_usd.svg") and labels > 5 and (dots, covering) == (30, 0)
+@pytest.mark.parametrize("width", [1400, 360])
+def test_each_letter_is_on_its_own_dot_and_a_touch_names_any_dot(field, tmp_path, visit, width):
+    board = mice(field / "driver", 30)
+    page = visit(write_pages(board, tmp_path).as_uri(), has_touch=True, viewport={"width": width, "height": 800})
+    chart = page.locator("#chart-cost_per_game_usd")
+    listed = chart.locator(".named li:visible").evaluate_all("(all) => all.map((each) => each.dataset.row)")
+    lettered = chart.locator(".point:has(text)").evaluate_all(
+        "(all) => Object.fromEntries(all.map((dot) => [dot.lastChild.textContent, dot.dataset.row]))"
+    )
+    assert len(listed) == 20 and lettered == dict(zip(string.ascii_uppercase, listed, strict=False))
+    for row in board.rows[::4]:
+        chart.locator(f".point[data-row='{row.slug}'] circle").tap(force=True)
+        expect(chart.locator(".readout")).to_contain_text(f"{row.label} {board.columns[0].text(row.summary)}")
+    page.goto(chart.get_by_role("link", name="SVG of").evaluate("(link) => link.href"))
+    assert (page.locator("circle").count(), page.locator(".name").count()) == (30, 20)

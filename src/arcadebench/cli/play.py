@@ -1,7 +1,9 @@
 """`run` and `sweep`."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -100,14 +102,20 @@ def list_runs(paths: Paths = None, as_json: AsJson = False) -> None:
 
 
 def _benchmark(entrants: Sequence["Entrant"], *, estimate: bool, watch: bool, details: bool, as_json: bool) -> None:
-    from arcadebench.cli.printing import print_runs
-
     if estimate:
         from arcadebench.cli.reports import report_estimates
 
-        report_estimates(entrants, as_json=as_json)
-        return
-    outcome = _play(entrants, watch=watch)
+        return report_estimates(entrants, as_json=as_json)
+    with _Page() as page:
+        outcome = _play(entrants, page.open if watch else None)
+        _report(entrants, outcome, details=details, as_json=as_json)
+        page.stay()
+    raise typer.Exit(outcome.stop.exit_status if outcome.stop else 0)
+
+
+def _report(entrants: Sequence["Entrant"], outcome: "RunReport", *, details: bool, as_json: bool) -> None:
+    from arcadebench.cli.printing import print_runs
+
     if as_json:
         documents = [
             {"run": played.path, "games": played.games, "summary": played.summary, "stopped": stop and str(stop)}
@@ -120,7 +128,6 @@ def _benchmark(entrants: Sequence["Entrant"], *, estimate: bool, watch: bool, de
         remark(f"Stopped: {outcome.stop}")
         if any(played.played or played.spend.calls for played in outcome.runs):
             remark(_what_is_kept(entrants, passes=isinstance(outcome.stop, Postponed)))
-        raise typer.Exit(outcome.stop.exit_status)
 
 
 def _play_curve(
@@ -132,13 +139,14 @@ def _play_curve(
     first = next(iter(entrants.values()))
     if options.estimating:
         return report_estimates(list(entrants.values()), as_json=shown["as_json"], alike=True)
-    with ExitStack() as stack:
+    with _Page() as page, ExitStack() as stack:
+        stack.push(lambda error, *_: None if error else page.stay())
         stack.callback(report_curve, points, first, options, **shown)  # also after Ctrl-C
         if watch:
-            remark(_watch_at([first.folder.parent], stack))
+            page.open([first.folder.parent])
         for point in (point for point in points if point.player in entrants):
             try:
-                outcome = _play([entrants[point.player]], watch=False)
+                outcome = _play([entrants[point.player]], None)
                 point.run = outcome.runs[0].path
                 if outcome.stop:
                     raise outcome.stop
@@ -148,21 +156,36 @@ def _play_curve(
     raise typer.Exit(1 if any(point.stopped for point in points) else 0)
 
 
-def _watch_at(folders: Sequence[Path], stack: ExitStack) -> str:
-    from arcadebench.server.watching import watch_page
+class _Page(ExitStack):
+    """That of `--watch`, once it is opened."""
 
-    return f"Watch at {stack.enter_context(watch_page(folders))}"
+    address = ""
+
+    def open(self, folders: Sequence[Path]) -> None:
+        from arcadebench.server.watching import watch_page
+
+        self.address = self.enter_context(watch_page(folders))
+        remark(f"Watch at {self.address}")
+
+    def stay(self) -> None:
+        """A script may run at a terminal too. Only a command that was typed there leads its foreground."""
+        is_typed = self.address and sys.stdin.isatty() and sys.stdout.isatty()
+        with suppress(AttributeError, OSError):  # Windows has no such thing
+            is_typed = is_typed and os.tcgetpgrp(sys.stdin.fileno()) == os.getpid()
+        if is_typed:
+            remark(f"The page and its replays stay at {self.address} until you press Enter.")
+            with suppress(KeyboardInterrupt):
+                sys.stdin.readline()
 
 
-def _play(entrants: Sequence["Entrant"], *, watch: bool) -> "RunReport":
+def _play(entrants: Sequence["Entrant"], opened: Callable[[Sequence[Path]], None] | None) -> "RunReport":
     import asyncio
 
     from arcadebench.cli.progress import watching
     from arcadebench.runner.scheduler import play_runs
 
     try:
-        with watching() as watcher, ExitStack() as stack:
-            opened = (lambda folders: watcher.tell(_watch_at(folders, stack))) if watch else None
+        with watching() as watcher:
             return asyncio.run(play_runs(entrants, watcher, opened))
     except KeyboardInterrupt:
         remark(f"Interrupted. {_what_is_kept(entrants, passes=True)}")

@@ -1,8 +1,6 @@
 """Leaderboards and runs as text."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import compress
 
 from arcadebench.contract.records import Spend
 from arcadebench.contract.tables import Column, Table, telling
@@ -30,7 +28,8 @@ def print_leaderboard(title: str, rows: Sequence[Row], *, details: bool) -> None
             print_game_table(together[0].run.scorer.breakdown([row.document() for row in together]), wide=True)
         say()
     scorer = rows[0].run.scorer
-    for note in filter(None, (scorer.meaning, *(scorer.notes() if details else ()), REPORTED)):
+    meanings = (f"{each.heading}: {each.meaning}" for each in scorer.columns() if each.meaning and details)
+    for note in filter(None, (scorer.meaning, *meanings, REPORTED)):
         say_wrapped(note)
     if not details:
         say("--details adds more columns, and says what each means.")
@@ -68,8 +67,7 @@ def print_runs(runs: Sequence[Run], games: Sequence[int], *, details: bool) -> N
         if scorer.meaning:
             say_wrapped(scorer.meaning)
     if len(runs) == 1 and runs[0].played:
-        table = runs[0].scorer.details(runs[0].results)
-        print_game_table(table if details else table and _without_zeros(table), wide=details)
+        print_game_table(runs[0].scorer.details(runs[0].results, in_full=details), wide=details)
     if shown:
         say()
     spend = sum((run.spend for run in runs), Spend())
@@ -79,13 +77,6 @@ def print_runs(runs: Sequence[Run], games: Sequence[int], *, details: bool) -> N
         say(f"~ includes an estimate for {count(spend.estimated_calls, 'request')}, abandoned or without a cost.")
     for run, _ in shown:
         say(f"Saved in {run.path}")
-
-
-def _without_zeros(table: Table) -> Table:
-    kept = [place <= table.labels or set(cells) != {"0"} for place, cells in enumerate(zip(*table.rows, strict=True))]
-    return replace(
-        table, headings=list(compress(table.headings, kept)), rows=[list(compress(row, kept)) for row in table.rows]
-    )
 
 
 def print_comparisons(runs: Sequence[Run], pairs: Sequence[Comparison]) -> None:

@@ -82,7 +82,7 @@ def board(
         sys.stdout.buffer.write(leaderboard_csv(rows).encode())
     elif rows and (markdown or latex):
         for suite, together in split_leaderboards(rows):
-            table = leaderboard_table(title, together, suite, details=details)
+            table = leaderboard_table(title, together, suite, details=details, for_paper=not details)
             sys.stdout.buffer.write(f"{(as_latex if latex else as_markdown)(table)}\n\n".encode())
     else:
         if rows:
@@ -97,16 +97,11 @@ def _say_what_has_no_row(game: AnyGame, mode: Mode, runs: Sequence[Run], *, is_e
         remark(f"{count(len(journals), 'game is', 'games are')} unfinished, and in no score. To look at one:")
         say(f"  arcadebench show {shlex.quote(str(journals[0]))}")
     elif is_empty:
-        command = f"arcadebench run {game.name} PLAYER {_flags(mode)}".strip()
+        command = f"arcadebench run {game.name} PLAYER{game.flags(mode)}"
         remark(f"No runs of {game.heading(mode)} were found. Make one with `{command}`.")
     others = {run.mode.leaderboard: run.mode for run in runs if run.played and run.mode.leaderboard != mode.leaderboard}
     for other in others.values():
-        command = f"arcadebench board {game.name} {_flags(other)}".strip()
-        say(f"Also with rows: {game.heading(other)}\n  {command}")
-
-
-def _flags(mode: Mode) -> str:
-    return " ".join(f"--{name} {value}" for name, value in mode.settings.items() if mode.leaderboard)
+        say(f"Also with rows: {game.heading(other)}\n  arcadebench board {game.name}{game.flags(other)}")
 
 
 def show(

@@ -19,6 +19,7 @@ Inputs = Any  # of the type that an arena names as its `inputs_type`
 
 OWN_BEST = "best"  # an opponent that the server supplies: the person's best entry on the course
 MEDIAN_PERSON = "the median person"
+YOU, THE_BOT, THE_PILOT = "You", "The bot", "The test pilot"  # these stand among people, so nobody may take them
 
 
 @dataclass(frozen=True)

@@ -181,6 +181,11 @@ class Game(ABC, Generic[B, R, S]):
         """The reward for training on it. Without one, its runs cannot be exported as prompts."""
         return None
 
+    def flags(self, mode: Mode) -> str:
+        """The options that ask for that mode, each after a space."""
+        usual = self.mode({}).described
+        return "".join(f" {flag(name)} {value}" for name, value in mode.settings.items() if usual.get(name) != value)
+
     def heading(self, mode: Mode) -> str:
         """The title of that mode's leaderboard."""
         return f"{self.title} in {mode.title}" if mode.leaderboard else self.title

@@ -1,18 +1,15 @@
 """What a game adds to the site: replays, charts and pages of its own. The contract is provisional."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from arcadebench.contract.mode import Mode
 from arcadebench.contract.records import B
 from arcadebench.contract.replay import AnyReplay
-from arcadebench.contract.tables import Column
-from arcadebench.util.text import dollars
 
 V = TypeVar("V", bound=AnyReplay)
-COST = Column("cost_usd", "Cost", dollars, approximate="cost_approximate", lower_is_better=True, reported=True)
 
 
 class Pages(ABC, Generic[B, V]):
@@ -30,7 +27,6 @@ class Pages(ABC, Generic[B, V]):
     trade_offs: Mapping[str, str] = {}  # a summary's key and its axis's title, for each chart of score against it
     compared_within: Mapping[str, str] = {}  # for a trade-off, the key that rows must share to have one frontier
     more_pages: Mapping[str, str] = {}  # a template's name and its link's label
-    result_columns: Sequence[Column]  # for the list of a run's games, over the fields of a result
 
     @abstractmethod
     def viewer_data(self, replay: V) -> object:
@@ -39,10 +35,6 @@ class Pages(ABC, Generic[B, V]):
     def screen_data(self, replay: V) -> object:
         """As much of `viewer_data` as it takes to draw the game."""
         return self.viewer_data(replay)
-
-    def progress_text(self, replay: V) -> str:
-        """How far a game has come, in a few words."""
-        return ""
 
     @abstractmethod
     def board(self, replay: V) -> B:

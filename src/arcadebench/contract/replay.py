@@ -10,7 +10,7 @@ from arcadebench.contract.adapter import read_option
 from arcadebench.contract.explanation import Explanation
 from arcadebench.contract.framing import exchanged, framed
 from arcadebench.contract.likeness import Likeness, sketch
-from arcadebench.contract.player import Answer, Exchanged, Question, Request
+from arcadebench.contract.player import Answer, Exchanged, Prompt, Question, Request
 from arcadebench.contract.records import R, S
 
 if TYPE_CHECKING:
@@ -76,9 +76,13 @@ class Replay(ABC, Generic[R, S]):
         """These steps in pictures, if the game draws any."""
         return None
 
-    def last_exchange(self) -> tuple[str, str]:
-        """The latest request and reply, as text that may be published. For a game that has `replay_so_far`."""
-        return "", ""
+    def progress_text(self) -> str:
+        """How far the game has come, in a few words."""
+        return ""
+
+    def last_exchange(self) -> tuple[Prompt, str | None]:
+        """The latest request and reply, as they may be published. Until a reply has come: the first request."""
+        return Prompt("", ""), None
 
     def explain(self) -> Explanation | None:
         """Where the points went, if the game can tell."""

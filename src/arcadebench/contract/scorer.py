@@ -23,6 +23,7 @@ class Scorer(Generic[S]):
     meaning = ""  # of the score, in one line that goes wherever it is shown
     yardstick = ""  # where the figures that the score is measured against come from
     has_tiers = False  # whether boards differ in kind from one place in the order to the next
+    losses_note = ""  # which runs it takes to tell each loss of `across_modes`
     takes_medians = False  # whether scores can be measured against people's
     most_held = 1.0  # the share of its requests that a run may have held, and still rank
     ranked_by: Sequence[str] = ("mean",)  # keys of a summary. Each later one breaks ties
@@ -48,17 +49,17 @@ class Scorer(Generic[S]):
         """The score, and where games fell short, how far they came."""
         return telling([self.columns()[0], *filter(None, [self.progress])], summaries)
 
-    def details(self, results: Sequence[S]) -> Table | None:
+    def result_columns(self) -> Sequence[Column]:
+        """For the list of a run's games, over the fields of a result. The first is the score."""
+        return [Column("score", "Score", "{:g}".format)]
+
+    def details(self, results: Sequence[S], *, in_full: bool) -> Table | None:
         """A table to print under one run's summary."""
         return None
 
     def breakdown(self, rows: Sequence[Summary]) -> Table | None:
         """A second table to print under the leaderboard."""
         return None
-
-    def notes(self) -> Sequence[str]:
-        """What a reader must know beside the leaderboard."""
-        return []
 
     def counted(self, results: Sequence[S]) -> Sequence[S]:
         """Those of a public run's first round whose boards its row is made from."""

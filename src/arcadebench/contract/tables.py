@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from arcadebench.util.text import dollars
+
 Summary = dict[str, Any]
 
 
@@ -19,8 +21,8 @@ class Column:
     approximate: str | None = None  # the key that says whether the value is partly an estimate
     lower_is_better: bool = False
     reported: bool = False  # timing or cost, which a replay cannot prove
-    meaning: str = ""  # a sentence for the site, unless the heading or the scorer's notes say it all
-    is_detail: bool = False  # the terminal leaves it out, unless it is asked for details
+    meaning: str = ""  # unless the heading says it all
+    is_detail: bool = False  # it is only on a run's own page, and under --details
     blank_at: float | None = None  # it says nothing while every row has this value
 
     def value_text(self, summary: Summary) -> str:
@@ -46,6 +48,9 @@ class Column:
         """Of its values and intervals. It is never zero, so it can be divided by."""
         values = [end for each in summaries for end in (each.get(self.key), *(each.get(self.interval or "") or ()))]
         return max((value for value in values if isinstance(value, int | float) and value > 0), default=1)
+
+
+COST = Column("cost_usd", "Cost", dollars, approximate="cost_approximate", lower_is_better=True, reported=True)
 
 
 def telling(columns: Sequence[Column], summaries: Sequence[Summary], *, details: bool = False) -> list[Column]:

@@ -351,7 +351,8 @@ def across_modes(runs: Sequence[Run]) -> list[Summary]:
         return []
     ordered = sorted(runs, key=lambda run: (run.mode.timed, run.mode.images, run.mode.title))
     results = [(run.mode, [game.result for game in run.counted if game.result.board in boards]) for run in ordered]
-    return [{**row, "games": len(boards)} for row in ordered[0].scorer.across_modes(results)]
+    scorer = ordered[0].scorer
+    return [{**row, "games": len(boards), "note": scorer.losses_note} for row in scorer.across_modes(results)]
 
 
 def modes_table(rows: Sequence[Summary]) -> Table | None:
@@ -369,6 +370,6 @@ def modes_table(rows: Sequence[Summary]) -> Table | None:
         texts = ("-" if figure is None else f"{figure:z.1f}" for figure in figures)
         cells.append([row["name"], row["measure"], *texts, str(row["games"])])
     losses = (f"Lost to {_CAUSES.get(cause, cause)}" for cause in causes)
-    headings = ["Player", "Measure", *map(str.capitalize, titles), *losses, "Games"]
-    notes = ["Each row is on the games that all of that model's runs played.", *(row.get("note") for row in rows)]
-    return Table("The same model in each mode", headings, cells, 2, " ".join(dict.fromkeys(filter(None, notes))))
+    headings = ["Player", "Measure", *map(str.capitalize, titles), *losses]
+    note = f"A model is listed once it has played two modes under one name. A dash is a missing run. {rows[0]['note']}"
+    return Table("The same model in each mode", [*headings, "Games played in all its modes"], cells, 2, note)

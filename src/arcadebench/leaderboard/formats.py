@@ -24,25 +24,30 @@ _LATEX = {
 }
 
 
-def leaderboard_table(title: str, rows: Sequence[Row], suite: str = "", *, details: bool = False) -> Table:
-    """The last cell of a row holds its remarks."""
+def leaderboard_table(
+    title: str, rows: Sequence[Row], suite: str = "", *, details: bool = False, for_paper: bool = False
+) -> Table:
+    """The last cell of a row holds its remarks. A paper gets the scores and the cost, and not who ran them."""
     title, scorer = f"{title}, {suite} suite" if suite else title, rows[0].run.scorer
-    columns = telling(scorer.columns(), [row.summary for row in rows], details=details)
+    kept = [each for each in scorer.columns() if not for_paper or each.key in scorer.ranked_by or each.approximate]
+    columns = telling(kept, [row.summary for row in rows], details=details)
     cells = [
-        [row.rank or "-", row.name, *(column.text(row.summary) for column in columns), _remarks(row, details=details)]
+        [row.rank or "-", row.name, *(each.text(row.summary) for each in columns), _remarks(row, details, for_paper)]
         for row in rows
     ]
-    return Table(title, ["Rank", "Player", *(column.heading for column in columns), "Notes"], cells, 2, scorer.meaning)
+    headings = ["Rank", "Player", *(column.heading for column in columns)]
+    headings += ["Notes"] * (not for_paper or any(each[-1] for each in cells))
+    return Table(title, headings, [each[: len(headings)] for each in cells], 2, scorer.meaning)
 
 
-def _remarks(row: Row, *, details: bool) -> str:
+def _remarks(row: Row, details: bool, for_paper: bool) -> str:
     remarks = [
         row.unranked if details and row.is_reference else None,
         row.caveat,
         row.run.identity.effort and not details and f"effort {row.run.identity.effort}",
-        "official" if row.run.standing == "official" else None,
+        row.run.standing == "official" and not for_paper and "official",
         *(mark.text for mark in row.marks),
-        row.run.by and (details or row.run.standing != "official") and f"by {row.run.by}",
+        row.run.by and (details or not (for_paper or row.run.standing == "official")) and f"by {row.run.by}",
     ]
     return "; ".join(remark for remark in remarks if isinstance(remark, str))
 
@@ -71,7 +76,7 @@ def _one_line(cell: str) -> str:
 
 
 def _sides(table: Table) -> str:
-    return "l" * table.labels + "r" * (len(table.headings) - table.labels - 1) + "l"
+    return "".join("l" if heading in ("Rank", "Player", "Notes") else "r" for heading in table.headings)
 
 
 def leaderboard_csv(rows: Sequence[Row]) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -19,10 +20,14 @@ from arcadebench.store.manifest import slug
 from arcadebench.store.medians import PUBLIC
 from arcadebench.store.recordings import Played, sha256
 from arcadebench.store.run import CUSTOM, REFERENCE, Run, why_unranked
-from arcadebench.util.text import count, excerpt, natural
+from arcadebench.util.text import count, excerpt, figure, natural
 
 REPORTED = "A replay proves each score. Who played, timing, cost, and that this was the only attempt are as reported."
-_SELF_REPORTED = Remark("self-reported", "It was sent in. The replays prove its score, but not who played.")
+_STANDINGS = {
+    "official": Remark("official", "The maintainers of this leaderboard ran it."),
+    "self-reported": Remark("self-reported", "It was sent in. The replays prove its score, but not who played."),
+    "local": Remark("local run", "It was not submitted. If you built these pages, it is your own."),
+}
 _TRAINED = Remark("trained on the game", "Its submitter trained it on this game, so it is no general model.")
 _ADAPTED = Remark(
     "chat model, through the adapter", "A chat model was given the options as text, and its reply was read as a choice."
@@ -45,7 +50,7 @@ class Row:
     name: str  # with its date, if nothing else tells it from another row
     reasons: Sequence[Remark]  # for which its score does not compare with the ranked ones
     rank: str | None = None
-    resemblances: Sequence[Remark] = ()  # to other rows, in play or in name
+    likenesses: Sequence[Remark] = ()  # to other rows: in play, in name, or in a score that only reads the same
 
     @cached_property
     def games(self) -> dict[str, Played]:
@@ -73,10 +78,16 @@ class Row:
         """Why it has no rank, if it has none."""
         return REFERENCE.text if self.is_reference else self.caveat
 
-    @cached_property
+    @property
     def marks(self) -> list[Remark]:
         """What a reader must know about this row, apart from why it is unranked."""
-        return [*_marks_of(self.run, self.summary["repeats"]), *self.resemblances]
+        return [*_marks_of(self.run, self.summary["repeats"]), *self.likenesses]
+
+    @property
+    def tags(self) -> list[Remark]:
+        """All that stands beside its name on a page."""
+        whose = [] if self.is_reference else [_STANDINGS[self.run.standing]]
+        return list(dict.fromkeys([*whose, *self.reasons, *self.marks]))
 
     @property
     def label(self) -> str:
@@ -153,7 +164,7 @@ def build_leaderboard(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Ro
         rivals = [row for row in rows if row.run.mode.leaderboard == leaderboard]
         found = resemblances([row.run for row in rivals], [row.name for row in rivals])
         for row, marks in zip(rivals, found, strict=True):
-            row.resemblances = marks
+            row.likenesses = marks
     rows.sort(key=lambda row: natural(row.name))
     rows.sort(key=lambda row: row.run.scorer.merit(row.summary), reverse=True)
     rows.sort(key=lambda row: (_private_suite(row), row.is_reference, row.unranked is not None))
@@ -162,7 +173,20 @@ def build_leaderboard(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Ro
         ranks = ranked[0].run.scorer.ranks([row.summary for row in ranked]) if ranked else []
         for row, rank in zip(ranked, ranks, strict=True):
             row.rank = rank
+        for above, row in itertools.pairwise(ranked):
+            row.likenesses = [*row.likenesses, *_why_behind(above, row)]
     return rows
+
+
+def _why_behind(above: Row, row: Row) -> list[Remark]:
+    """Where its score reads the same as that of the row above, and its rank does not."""
+    scorer, pair = row.run.scorer, (row.summary, above.summary)
+    columns = [column for column in scorer.columns() if column.key in scorer.ranked_by]
+    if above.rank == row.rank or len(set(map(columns[0].value_text, pair))) > 1:
+        return []
+    meaning = "Its score reads the same as the one above. Ranks go by unrounded scores, and then by what breaks ties."
+    gaps = zip(columns, map(operator.sub, scorer.merit(above.summary), scorer.merit(row.summary)), strict=False)
+    return [Remark(f"{figure(gap, 1)} behind in {column.heading}", meaning) for column, gap in gaps if gap][:1]
 
 
 def _listed(game: AnyGame, runs: Sequence[Run], mode: Mode) -> list[Run]:
@@ -229,7 +253,7 @@ def _marks_of(run: Run, repeats: int) -> list[Remark]:
         "An outage cut that many games short. They were played again, and do not count.",
     )
     marks = {
-        _SELF_REPORTED: run.standing == "self-reported",
+        _STANDINGS["self-reported"]: run.standing == "self-reported",
         _TRAINED: bool(manifest.submission and manifest.submission.trained),
         Remark(*repeated): repeats > 1,
         Remark(run.game.foreign_mark, "Another harness asked the questions, in other words than ours."): run.foreign,

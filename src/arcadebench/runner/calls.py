@@ -86,6 +86,7 @@ class Caller:
                 await self.wait_after(failure)
 
     async def wait_after(self, failure: Retried) -> None:
+        self.journal.add(Line(waits=True))
         self.write()
         self._backoff = self._backoff or Backoff(self._tell, has_answered=self.meter.answered.calls > 0)
         try:

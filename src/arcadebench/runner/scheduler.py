@@ -60,8 +60,7 @@ async def play_runs(
             opened(folders)
         await scheduler.play()
     capped = scheduler.capped and budget.in_words(scheduler.capped)
-    stops = [run.stop or (capped if run.waiting else None) for run in runs]
-    asked = [len(entrant.slots) for entrant in entrants]
+    stops, asked = list(map(scheduler.stop_of, runs)), [len(entrant.slots) for entrant in entrants]
     return RunReport([run.run(scorers) for run in runs], asked, stops, _in_one(runs, capped))
 
 
@@ -115,7 +114,11 @@ class _Scheduler:
         for player_run in self._player_runs:
             with self._stopping(player_run):
                 if player_run.is_open:
+                    player_run.folder.manifest.sittings[-1].cause = str(self.stop_of(player_run) or "")[:1000] or None
                     player_run.folder.close()
+
+    def stop_of(self, player_run: PlayerRun) -> Stopped | None:
+        return player_run.stop or (self._budget.in_words(self.capped) if self.capped and player_run.waiting else None)
 
     def _active(self, player_runs: Sequence[PlayerRun]) -> Iterator[PlayerRun]:
         """Those that may start a game."""

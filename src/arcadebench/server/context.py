@@ -32,6 +32,7 @@ class Context:
         self.site: Snapshot | None = None  # until it is first built
         self.site_is_whole = asyncio.Event()  # no build is writing to it
         self.site_is_wanted = asyncio.Event()  # a request has needed it
+        self.is_watched = asyncio.Event()  # a live page has asked how the games stand
         self._why_no_site = STARTING
         database.never_wait()
         # A lane is one thread for one kind of work, so that a finished game never queues behind a page or an
@@ -72,7 +73,7 @@ class Context:
 
     def why_hidden(self, request: web.Request, game: str, board_id: str) -> str | None:
         """An AI's game shows how to play a course as well as any ghost does. This reads the database."""
-        dealer = self.dealers.get(game)
+        dealer = self.dealers.get(game) if self.sources.hides else None
         course = dealer and dealer.arena.course(board_id, dealer.today)
         return HIDDEN if dealer and course and dealer.hides(self.visitor(request), course) else None
 

@@ -11,7 +11,7 @@ import jinja2
 import msgspec
 from aiohttp import web
 
-from arcadebench.contract.arena import MEDIAN_PERSON, Course, Mark
+from arcadebench.contract.arena import MEDIAN_PERSON, YOU, Course, Mark
 from arcadebench.server import limits
 from arcadebench.server.api import NO_INVITATION
 from arcadebench.server.attempts import HIDDEN, Dealer
@@ -108,7 +108,7 @@ class PlayPages:
         shown = [line for n, line in enumerate(board.lines) if n < limits.BOARD_ROWS or _is_of(line.person, person)]
         shown += [Placing(racer.name, racer.score, racer.id) for racer in arena.listed_racers(course)]
         latest = _entry(dealer, course, request.query.get("entry", ""), person)
-        marks = [Mark("You", latest.score), *arena.marks(course)] if latest and _is_of(latest.person, person) else []
+        marks = [Mark(YOU, latest.score), *arena.marks(course)] if latest and _is_of(latest.person, person) else []
         siblings = [each for each in arena.courses(dealer.today) if each.group == course.group]
         stops = _stops(dealer, person, siblings if course in siblings else [course])
         return "race", {

@@ -39,6 +39,7 @@ class Snapshot:
     folder: Path
     files: frozenset[str] = frozenset()
     replays: dict[str, tuple[str, str]] = field(default_factory=dict)  # a script's game and board
+    runs: dict[str, tuple[str, int]] = field(default_factory=dict)  # by id: its page, and how many games that has
     models: dict[str, list[Model]] = field(default_factory=dict)  # by game
     remarks: list[str] = field(default_factory=list)
 
@@ -48,15 +49,12 @@ News = Snapshot | ArcadeError | None  # None says that a build has begun, and th
 
 def snapshot_of(site: Site) -> Snapshot:
     """People race only the rows of a game's main, public leaderboard. A private suite's boards are never dealt."""
-    replays = {
-        row.script(played): (leaderboard.game.name, played.result.board)
-        for leaderboard in site.leaderboards
-        for row in leaderboard.rows
-        for played in row.games.values()
-    }
+    rows = [row for leaderboard in site.leaderboards for row in leaderboard.rows]
+    replays = {row.script(each): (row.run.game.name, each.result.board) for row in rows for each in row.run.played}
+    runs = {row.run.run_id: (row.page, len(row.run.played)) for row in rows}
     models = {each.game.name: list(map(_model, each.rows)) for each in site.leaderboards if not each.slug}
     remarks = [*(f"Refused: {error}" for error in site.errors), *site.remarks]
-    return Snapshot(site.index.parent, site.files, replays, models, remarks)
+    return Snapshot(site.index.parent, site.files, replays, runs, models, remarks)
 
 
 def _model(row: Row) -> Model:
@@ -93,7 +91,8 @@ class Sources:
     out: Path
     repository: str | None = None
     is_public: bool = False  # other machines can reach the server
-    is_watch: bool = False  # the server is `--watch`'s: people do not play, and no game is hidden from its owner
+    is_watch: bool = False  # the server is `--watch`'s, so people do not play
+    hides: bool = True  # its visitors may be others than the runs' owner
 
     @property
     def links(self) -> Sequence[Link]:
@@ -161,8 +160,8 @@ def _keep_building(sources: Sources, pipe: Connection) -> None:
 
 def _build(sources: Sources) -> Snapshot | ArcadeError:
     try:
-        site = build_site(sources.shown(), sources.out, sources.people_file, sources.links, sources.repository)
-        return snapshot_of(site)
+        how = sources.people_file, sources.links, sources.repository, sources.hides
+        return snapshot_of(build_site(sources.shown(), sources.out, *how))
     except ArcadeError as error:
         return error
     except OSError as error:

@@ -23,7 +23,8 @@ def run_server(sources: Sources, data: Path, host: str, port: int, access: Acces
     # The port comes first: a second server must fail before it rewrites the first one's pages.
     with _listen(host, port) as listener, Database(data, create=True) as database:
         address, port = listener.getsockname()[:2]
-        sources = replace(sources, is_public=access.reaches_others(address))
+        is_public = access.reaches_others(address)
+        sources = replace(sources, is_public=is_public, hides=is_public or access.invite_only)
         with Builder(sources) as builder:
             remark(f"Starting on port {port}. Games that are not in the cache are replayed first.")
             if sources.is_public:

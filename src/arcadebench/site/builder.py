@@ -53,8 +53,9 @@ def build_site(
     people_file: Path | None = None,
     links: Sequence[Link] = (),
     repository: str | None = None,
+    hides: bool = True,
 ) -> Site:
-    """With no paths, the leaderboards hold only the reference players. `links` lead to a server's own pages."""
+    """`links` lead to a server's own pages. If it `hides`, a private suite is left out unless its run is named."""
     check_paths(paths)
     scorers = Scorers(people_file)
     for game in installed_games().values():
@@ -67,7 +68,7 @@ def build_site(
             for found in workers.map(partial(_read, scorers), places):
                 errors += found.errors
                 for run in found.runs:
-                    is_secret = run.identity.suite.kind == "private" and run.path.resolve() not in named
+                    is_secret = hides and run.identity.suite.kind == "private" and run.path.resolve() not in named
                     (withheld if is_secret else shown).append(run)
             for game in installed_games().values():
                 across_modes = published_modes_table(game, shown)

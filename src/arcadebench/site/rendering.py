@@ -11,7 +11,7 @@ import msgspec
 
 from arcadebench.contract.framing import framed_text, history_note
 from arcadebench.contract.game import installed_games, optional_part
-from arcadebench.contract.tables import Column
+from arcadebench.contract.tables import Column, telling
 from arcadebench.leaderboard.explain import report_on
 from arcadebench.leaderboard.formats import leaderboard_csv
 from arcadebench.leaderboard.ranking import REPORTED, Row
@@ -72,13 +72,14 @@ def site_files(
     leaderboards: Sequence[Leaderboard], cache: Cache, links: Sequence[Link] = (), repository: str | None = None
 ) -> Files:
     templates, files, copied = Templates(links), Files(), assets(SITE_ASSETS, "assets")
+    templates.environment.filters["fields"] = msgspec.structs.asdict
     templates.environment.globals.update(
         leaderboards=leaderboards,
         repository=repository,
         is_live=bool(links),
         is_web_address=_WEB_ADDRESS.fullmatch,
-        fields=msgspec.structs.asdict,
         Column=Column,
+        telling=telling,
         framed_text=framed_text,
         history_note=history_note,
         explained=partial(report_on, explanation=lambda played: view_of(cache, played).explanation),
@@ -109,7 +110,7 @@ def site_files(
         for row in leaderboard.rows if pages else ():
             if row.run.mode.leaderboard == leaderboard.mode.leaderboard:  # or its own leaderboard has its page
                 add(row.page, "run.html", entry=row)
-                files |= {row.script(played): partial(_script, cache, played) for played in row.games.values()}
+                files |= {row.script(played): partial(_script, cache, played) for played in row.run.played}
     return {name: path.read_bytes for name, path in copied.items()} | files
 
 

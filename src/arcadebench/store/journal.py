@@ -33,6 +33,7 @@ class Line(msgspec.Struct, omit_defaults=True, gc=False):
     keep: Count | None = None  # the game goes back to this many answers or steps
     held: Count = 0  # requests that the player's own failure held at this step
     outage: str = ""  # which held them
+    waits: bool = False  # for a server that failed, before the next try
 
 
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(Line).decode
@@ -53,6 +54,7 @@ class Journal:
         self.lines = self.size = 0  # of what is written and sound
         self.damaged_lines = 0  # from the first that cannot be read, a torn last one apart
         self.damaged_spend = Spend()  # as far as those lines still tell
+        self.is_waiting = False  # since a failure, nothing has been answered
         self._unwritten: list[bytes] = []
         self._unheard: list[float | None] = []  # an estimate for each request that is out
 
@@ -150,6 +152,7 @@ class Journal:
             self.answers.append(line.answer)
         if spend := Spend.of([line.answer]) if line.answer else line.spend:
             self.spend += spend
+        self.is_waiting = line.waits or (self.is_waiting and not (spend and spend.calls))
         if line.step:
             self.steps.append(line.step)
         if line.keep is not None:

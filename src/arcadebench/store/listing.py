@@ -22,6 +22,7 @@ class Listed:
     game: str | None = None
     mode: str | None = None
     games: int = 0  # played
+    asked: int = 0  # games, by its latest command
     spent_usd: float | None = None
     spent_approximate: bool = False
 
@@ -35,26 +36,33 @@ def list_runs(paths: Sequence[Path]) -> Iterator[Listed]:
 
 
 def _listed(folder: Path) -> Listed:
-    played = len(recording_paths(folder))
     if not (folder / MANIFEST).exists() and (game := foreign_game(folder)):
-        return Listed(folder, "self-reported", game.read_foreign_folder(folder).name, game.name, games=played)
-    manifest = read_manifest(folder)
+        return Listed(
+            folder,
+            "self-reported",
+            game.read_foreign_folder(folder).name,
+            game.name,
+            games=len(recording_paths(folder)),
+        )
+    return listed_run(folder, read_manifest(folder))
+
+
+def listed_run(folder: Path, manifest: Manifest) -> Listed:
     identity, game = manifest.identity, game_of(folder, manifest.identity, manifest.versions)
     name, spend = (manifest.submission or identity).name or identity.player, manifest.spend.filled_in(manifest.format)
-    state = _state(folder, manifest, played, len(identity.suite.boards) or game.ranking_games)
-    return Listed(folder, state, name, game.name, game.mode_of(identity).title, played, spend.usd, spend.is_approximate)
+    played, own_boards, asked = len(recording_paths(folder)), len(identity.suite.boards), game.ranking_games
+    with suppress(TypeError, ValueError, IndexError):  # a manifest's options are whatever it was given
+        given = manifest.sittings[-1].options
+        asked = min(given.get("games") or own_boards or asked, own_boards or MAX_GAMES) * int(given.get("repeats") or 1)
+    state, mode = _state(folder, manifest, is_whole=played >= asked), game.mode_of(identity).title
+    return Listed(folder, state, name, game.name, mode, played, asked, spend.usd, spend.is_approximate)
 
 
-def _state(folder: Path, manifest: Manifest, played: int, usual_games: int) -> str:
+def _state(folder: Path, manifest: Manifest, *, is_whole: bool) -> str:
     if manifest.submission:
         return "submitted copy" if standing_of(folder) == "local" else standing_of(folder)
     if is_set_aside(folder):
         return "set aside"
-    if manifest.is_open and is_being_played(folder):
+    if manifest.is_open and is_being_played(folder, patience_s=0):
         return "running"
-    asked = manifest.sittings[-1].options if manifest.sittings else {}
-    with suppress(TypeError):  # a manifest's options are whatever it was given
-        boards = min(asked.get("games") or usual_games, len(manifest.identity.suite.boards) or MAX_GAMES)
-        if played >= boards * (asked.get("repeats") or 1):
-            return "finished"
-    return "stopped"
+    return "finished" if is_whole else "stopped"

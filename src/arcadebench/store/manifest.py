@@ -80,6 +80,7 @@ class Sitting(Struct, kw_only=True):
     harness_version: Label
     options: dict[str, Any]
     hardware: Label | None = None
+    cause: Label | None = None  # of its stopping with games unplayed, unless the user interrupted it
 
 
 class Submission(Struct, omit_defaults=True):

@@ -44,21 +44,22 @@ from arcadebench.util.files import PARTIAL_SUFFIX, pretty_json, write_whole
 
 T = TypeVar("T")
 LOCK = ".lock"
+_PATIENCE_S = 0.2  # whoever only looks, as the live page does, holds the lock for a moment
 BEING_PLAYED = "another process is running this run. Wait for it, or stop it."
 
 
-def is_being_played(folder: Path) -> bool:
+def is_being_played(folder: Path, patience_s: float = _PATIENCE_S) -> bool:
     if not (folder / LOCK).exists():
         return False
     try:
-        with _lock_of(folder):
+        with _lock_of(folder, patience_s):
             return False
     except OSError as error:  # or else a folder that we may only read
         return isinstance(error, filelock.Timeout)
 
 
-def _lock_of(folder: Path) -> filelock.BaseFileLock:
-    return filelock.FileLock(folder / LOCK, blocking=False, thread_local=False)
+def _lock_of(folder: Path, patience_s: float = _PATIENCE_S) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder / LOCK, patience_s, thread_local=False)
 
 
 class RunFolder:

@@ -63,6 +63,17 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def figure(value: float, decimals: int = 0, unit: str = "") -> str:
+    """With more decimals where it would read as zero, and is not."""
+    while value and not round(value, decimals) and decimals < 6:
+        decimals += 1
+    return f"{value:.{decimals}f}{unit}"
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    return figure(100 * share, decimals, "%")
+
+
 def dollars(amount: float | None, approximate: bool = False) -> str:
     if amount is None:
         return "n/a"

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from arcadebench.contract.arena import OWN_BEST, Arena, Course, Mark, Racer, Verdict, copy_of
+from arcadebench.contract.arena import OWN_BEST, THE_BOT, THE_PILOT, Arena, Course, Mark, Racer, Verdict, copy_of
 from arcadebench.games.micromouse import medians
 from arcadebench.games.micromouse.drivers.pilot import drive_pilot
 from arcadebench.games.micromouse.engine import constants
@@ -63,21 +63,21 @@ class MouseArena(Arena):
         return course if course.id == course_id and day <= today else None
 
     def opponents(self, course: Course) -> Mapping[str, str]:
-        return {_BOT: "The bot", OWN_BEST: "Your best run", "": "None"}
+        return {_BOT: THE_BOT, OWN_BEST: "Your best run", "": "None"}
 
     def scene(self, course: Course, board: str | None) -> dict[str, Any]:
         return {"maze": _track(course.id).maze, "constants": constants.table(), "mostSteps": MAX_PERSON_STEPS}
 
     def racer(self, course: Course, board: str, opponent: str) -> Racer:
         track = _track(board)
-        return Racer(_BOT, "The bot", track.bot_time_s, track.bot_tape)
+        return Racer(_BOT, THE_BOT, track.bot_time_s, track.bot_tape)
 
     def listed_racers(self, course: Course) -> Sequence[Racer]:
         return [self.racer(course, course.id, _BOT)]
 
     def marks(self, course: Course) -> Sequence[Mark]:
-        marks = [Mark("The bot", _track(course.id).bot_time_s)]
-        marks.append(Mark("The test pilot", tape_steps(_pilot_tape(course.id)) / STEPS_PER_SECOND))
+        marks = [Mark(THE_BOT, _track(course.id).bot_time_s)]
+        marks.append(Mark(THE_PILOT, tape_steps(_pilot_tape(course.id)) / STEPS_PER_SECOND))
         for model in self.models:
             result = model.results.get(course.id)
             if isinstance(result, MouseResult) and result.time_s and not model.reference:

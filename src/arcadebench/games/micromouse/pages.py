@@ -8,8 +8,7 @@ from typing import Any
 import msgspec
 
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.pages import COST, Pages
-from arcadebench.contract.tables import Column
+from arcadebench.contract.pages import Pages
 from arcadebench.games.micromouse.engine import constants
 from arcadebench.games.micromouse.explain import takes_over
 from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, Track, load_set
@@ -19,12 +18,10 @@ from arcadebench.games.micromouse.protocol.system import CLOCK_FACTOR
 from arcadebench.games.micromouse.protocol.turns import TimedTurn, Turn, total_steps, write_timed_segment
 from arcadebench.games.micromouse.recording import Exchange
 from arcadebench.games.micromouse.review import MouseReplay, driven_text, state_text
-from arcadebench.games.micromouse.scoring import COUNTS, TIER_NAMES, MouseResult
-from arcadebench.util.text import printable, shortened
+from arcadebench.games.micromouse.scoring import ENDINGS, TIER_NAMES, MouseResult
+from arcadebench.util.text import figure, printable, shortened
 
 MAX_PUBLISHED_CHARS = 20_000  # of one reply, and of its reasoning
-_SECONDS = "{:.2f} s".format
-_ENDINGS = {"dock": "Docked", "clock": "Out of time", "replies": "Out of replies", "driving": "Out of allowance"}
 _TAGLINES = {  # by view, and whether the clock runs
     "text": (
         "Paused time. The model reads a maze as text and drives a robot through it, one second for each reply.",
@@ -35,10 +32,6 @@ _TAGLINES = {  # by view, and whether the clock runs
         "The model drives from screenshots, and the clock runs while it thinks. With nothing to drive, it waits.",
     ),
 }
-_REAL_TIME_COLUMNS = (
-    Column("waiting_s", "Waiting", _SECONDS, lower_is_better=True, reported=True),
-    Column("held", "Held", lower_is_better=True, reported=True),
-)
 
 
 class MousePages(Pages[Track, MouseReplay]):
@@ -55,24 +48,6 @@ class MousePages(Pages[Track, MouseReplay]):
         self.tagline = _TAGLINES[mode.described["view"]][mode.timed]
         if latency := mode.settings.get("latency"):
             self.tagline += f" Here every reply is charged {latency}\u00a0s, whatever it took."
-        self.result_columns = (
-            Column("score", "Score against the bot", "{:.0f}".format),
-            Column("end", "End", _ENDINGS.__getitem__),
-            Column("time_s", "Time", _SECONDS, lower_is_better=True),
-            Column(
-                "bot_time_s",
-                "The bot's time",
-                _SECONDS,
-                lower_is_better=True,
-                meaning="The reference time, from a program that knows the way. The score is 100 x this / Time.",
-            ),
-            *(_REAL_TIME_COLUMNS if mode.timed else ()),
-            *(
-                Column(key, key.replace("_", " ").capitalize(), lower_is_better=True, meaning=meaning)
-                for key, meaning in COUNTS.items()
-            ),
-            COST,
-        )
 
     def in_mode(self, mode: Mode) -> "MousePages":
         return MousePages(mode)
@@ -86,15 +61,12 @@ class MousePages(Pages[Track, MouseReplay]):
         recording = replay.recording
         first = recording.replies[0].prompt if recording.replies else ""
         return self.screen_data(replay) | {
-            "ending": _ENDINGS[recording.result.end],
+            "ending": ENDINGS[recording.result.end],
             "system": replay.system,
             "map": first.removesuffix(state_text(first)).strip(),  # every prompt of the text view starts with it
             "turns": [_turn(*pair) for pair in replay.exchanges()],
             "screenshots": _screenshots(replay),
         }
-
-    def progress_text(self, replay: MouseReplay) -> str:
-        return replay.progress_text()
 
     def board(self, replay: MouseReplay) -> Track:
         return replay.recording.track
@@ -113,7 +85,7 @@ class MousePages(Pages[Track, MouseReplay]):
             "clock_factor": CLOCK_FACTOR,
             "system": Rulebook().system,
             "real_time_system": Rulebook(mode=REAL_TIME_PIXELS).system,
-            "endings": _ENDINGS,
+            "endings": ENDINGS,
         }
 
 
@@ -150,7 +122,7 @@ def _turn(exchange: Exchange, turn: Turn | TimedTurn) -> dict[str, Any]:
         "reasoning": _published(exchange.reasoning or ""),
         "driven": printable(driven_text(turn) or "") or None,
         "stop": turn.stop,
-        "seconds": round(exchange.latency_ms / 1000, 1),
+        "seconds": exchange.latency_ms and figure(exchange.latency_ms / 1000, 1),
     }
     if isinstance(turn, Turn):
         return shown

@@ -20,7 +20,7 @@ from arcadebench.games.micromouse.protocol.rulebook import Rulebook, screenshots
 from arcadebench.games.micromouse.protocol.turns import TimedTurn, Turn, write_timed_segment
 from arcadebench.games.micromouse.recording import Exchange, MouseRecording
 from arcadebench.games.micromouse.scoring import MouseResult
-from arcadebench.util.text import count, dollars, shortened
+from arcadebench.util.text import count, dollars, figure, shortened
 
 _MOST_SHOWN_CHARS = 4000
 _RAN_OUT = {"clock": "clock", "replies": "replies", "driving": "its driving allowance"}
@@ -95,7 +95,9 @@ class MouseReplay(Replay[MouseRecording, MouseResult]):
         track, result = self.recording.track, self.result
         yield f"{track.name}\n{draw_maze(track.maze, coordinates=True)}"
         for exchange, turn in (pair for pair in self.exchanges() if pair[1].number in steps):
-            came = f"ANSWERED ({turn.stop}, {exchange.latency_ms / 1000:.1f} s, cost {dollars(exchange.cost_usd)})"
+            came = (
+                f"ANSWERED ({turn.stop}, {figure(exchange.latency_ms / 1000, 1)} s, cost {dollars(exchange.cost_usd)})"
+            )
             reply = shortened(exchange.text, _MOST_SHOWN_CHARS)
             yield f"{_heading(turn)}\n{state_text(exchange.prompt)}\n\n{came}\n{reply}"
         if steps.stop < self.step_numbers().stop:
@@ -112,11 +114,14 @@ class MouseReplay(Replay[MouseRecording, MouseResult]):
     def progress_text(self) -> str:
         return f"{as_seconds(self.recording.result.steps)} in {count(self.result.replies, 'reply', 'replies')}"
 
-    def last_exchange(self) -> tuple[str, str]:
-        for last in self.recording.replies[-1:]:
-            reply = "" if last.error else shortened(last.text, _MOST_SHOWN_CHARS)
-            return state_text(last.prompt), reply or "(The model wrote nothing.)"
-        return "", ""
+    def last_exchange(self) -> tuple[Prompt, str | None]:
+        recording, rulebook = self.recording, Rulebook.of(self.recording.origin)
+        if not recording.replies:
+            first = rulebook.request(rulebook.start(recording.track))
+            return replace(first, prompt=state_text(first.prompt)), None
+        last, pictures = recording.replies[-1], screenshots(recording.track.maze, self.snapshots[-1])
+        reply = "" if last.error else shortened(last.text, _MOST_SHOWN_CHARS)
+        return Prompt("", state_text(last.prompt), pictures), reply or "(The model wrote nothing.)"
 
     def film(self, steps: range) -> Film:
         """From the first of these requests until a later reply takes over."""

@@ -11,36 +11,32 @@ from typing import Self
 from msgspec import structs
 
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.pages import COST
 from arcadebench.contract.records import Result, by_board
 from arcadebench.contract.scorer import Scorer, losses
-from arcadebench.contract.tables import Column, Remark, Summary, Table
-from arcadebench.games.holds import held_too_often
+from arcadebench.contract.tables import COST, Column, Remark, Summary, Table, telling
+from arcadebench.games.holds import held_column, held_too_often
 from arcadebench.games.micromouse.intervals import Tier, gap_with_interval, pace_with_interval, score_with_interval
 from arcadebench.games.micromouse.mazes.catalog import CAMPAIGN_TIERS, CUSTOM, DAILY, load_set
 from arcadebench.games.micromouse.mazes.generator import TIERS
 from arcadebench.games.micromouse.medians import People, read_people
 from arcadebench.games.micromouse.recording import End
 from arcadebench.util import stats
-from arcadebench.util.text import count
+from arcadebench.util.text import count, figure, percent
 
 TIER_NAMES = {tier: TIERS[tier].name for tier in TIERS} | {CUSTOM: "Maze files"}
-COUNTS = {  # of a result, each with its meaning unless its name says it
-    "wall_hits": "",
-    "replies": "",
-    "clamped": "Values that were out of range, and were moved into it.",
-    "cut": "Segments that ran past the time that one reply may drive, and were shortened or dropped.",
-    "skipped": "Lines of a reply that were no segment, and drove nothing.",
-    "unreadable": "",
+ENDINGS = {"dock": "Docked", "clock": "Out of time", "replies": "Out of replies", "driving": "Out of allowance"}
+_ROUTES = {"API": "hosted API", "CLI": "subscription CLI", "local": "self-hosted"}
+_MEANINGS = {
+    "pace": "The score on the daily mazes that were reached. It can tell strong drivers apart.",
+    "campaign": "The mean of the four campaign tiers, against the bot. It breaks ties.",
+    "progress": "The share of the route that the robot covered, as a mean over all mazes. It decides no rank.",
+    "unreadable_share": "The share of replies in which no segment could be read.",
+    "seconds_per_reply": "They compare only within one kind of access.",
+    "effort": "How hard the model was asked to reason. Without one, its provider chose.",
 }
-_PROGRESS = Column(
-    "progress",
-    "Progress",
-    "{:.0%}".format,
-    meaning="The share of the route that the robot covered, as a mean over all mazes. It decides no rank.",
-    blank_at=1,
-)
-_TO_SPLIT = "To split what is lost to sight and time, add a run from screenshots in paused time: --view pixels."
+_lower = partial(Column, lower_is_better=True)
+_WHOLE, _SECONDS = "{:.0f}".format, "{:.2f} s".format
+_PROGRESS = Column("progress", "Progress", "{:.0%}".format, blank_at=1)
 
 
 class MouseResult(Result, kw_only=True):
@@ -84,6 +80,10 @@ class MouseScorer(Scorer[MouseResult]):
     takes_medians = True
     ranked_by = "score", "campaign"
     progress = _PROGRESS
+    losses_note = (
+        "What is lost to sight needs runs from text and from screenshots on one clock, and to time, runs of one view "
+        "on both clocks. A run with --view pixels alone completes both."
+    )
 
     def with_medians(self, path: Path) -> Self:
         return replace(self, people=read_people(path))
@@ -136,24 +136,42 @@ class MouseScorer(Scorer[MouseResult]):
         return {**shown, "score_against": self.against, **summary}
 
     def columns(self) -> Sequence[Column]:
-        whole, tenths = "{:.0f}".format, "{:.1f}".format
-        detail = partial(Column, is_detail=True)
-        return (
-            Column("score", f"Score against {self.against}", whole, interval="score_interval"),
-            Column("pace", "Pace", whole, interval="pace_interval"),
-            Column("campaign", "Campaign", whole, interval="campaign_interval"),
+        detail, tenths = partial(Column, is_detail=True), partial(figure, decimals=1)
+        columns = (
+            Column("score", f"Score against {self.against}", _WHOLE, interval="score_interval"),
+            detail("pace", "Pace", _WHOLE, "pace_interval"),
+            Column("campaign", "Campaign", _WHOLE, interval="campaign_interval"),
             *([detail("beat_median", "Beat the median", of="medians")] if self.people else []),
             Column("reached", "Reached", of="runs"),
             _PROGRESS,
-            detail("wall_hits_per_run", "Wall hits", tenths, lower_is_better=True),
-            detail("replies_per_run", "Replies", whole, lower_is_better=True),
-            Column("unreadable_share", "Unreadable", "{:.0%}".format, lower_is_better=True, blank_at=0),
+            detail("wall_hits_per_run", "Wall hits a maze", tenths, lower_is_better=True),
+            detail("replies_per_run", "Replies a maze", _WHOLE, lower_is_better=True),
+            _lower("unreadable_share", "Unreadable", percent, blank_at=0),
             replace(COST, key="cost_per_game_usd", heading="Cost per maze"),
             detail("seconds_per_reply", "Seconds per reply", tenths, lower_is_better=True, reported=True),
-            detail("effort", "Effort", meaning="How hard the model was asked to reason. With n/a, its provider chose."),
-            detail(
-                "route", "Access", meaning="How the model was reached: a hosted API, a subscription's CLI, or local."
-            ),
+            detail("effort", "Effort"),
+            detail("route", "Access", _ROUTES.__getitem__),
+        )
+        meanings = _MEANINGS | {"score": f"{self.yardstick} Its 95% interval allows for misses that did not show."}
+        return [replace(column, meaning=meanings.get(column.key, "")) for column in columns]
+
+    def result_columns(self) -> Sequence[Column]:
+        mishaps = partial(_lower, blank_at=0)
+        return (
+            Column("score", "Against the bot", _WHOLE, meaning="The score: 100 x the bot's time / Time."),
+            Column("end", "End", ENDINGS.__getitem__),
+            _PROGRESS,
+            _lower("time_s", "Time", _SECONDS),
+            _lower("bot_time_s", "Bot", _SECONDS, meaning="The time of a program that knows the way."),
+            _lower("waiting_s", "Waiting", _SECONDS, reported=True),
+            mishaps("held", "Held", reported=True),
+            mishaps("wall_hits", "Wall hits"),
+            mishaps("replies", "Replies"),
+            mishaps("clamped", "Clamped", meaning="Values that were out of range, and were moved into it."),
+            mishaps("cut", "Cut", meaning="Segments that ran past one reply's time, and were shortened or dropped."),
+            mishaps("skipped", "Skipped", meaning="Lines of a reply that were no segment, and drove nothing."),
+            mishaps("unreadable", "Unreadable"),
+            replace(COST, is_detail=True),
         )
 
     @property
@@ -166,51 +184,24 @@ class MouseScorer(Scorer[MouseResult]):
             source = f"Only {few} a median ({people.frozen}, {people.head_count} a maze)."
         else:
             source = "No people's times are on file."
-        return f"Score against {self.against} is the mean over the daily mazes. {source}"
+        return f"It is the mean over the daily mazes. {source}"
 
-    def notes(self) -> Sequence[str]:
-        return (
-            self.yardstick,
-            "The score's interval allows for misses that did not show. Pace is the score on the daily mazes that "
-            "were reached, and can tell strong drivers apart.",
-            "Campaign is the mean of the four campaign tiers, against the bot. Brackets hold 95% intervals.",
-            "Unreadable is the share of replies in which no segment could be read.",
-            "Wall hits, replies and cost are means for one maze. Seconds compare only within one kind of access.",
-        )
-
-    def details(self, results: Sequence[MouseResult]) -> Table:
-        has_repeats = any(result.repeat > 1 for result in results)
-        rows = [
-            [
-                f"{result.maze}, repeat {result.repeat}" if has_repeats else result.maze,
-                result.end,
-                f"{result.score:.0f}",
-                f"{result.time_s:.2f} s" if result.time_s else "-",
-                f"{result.bot_time_s:.2f} s",
-                *(str(getattr(result, key)) for key in COUNTS),
-            ]
-            for result in results
-        ]
-        counts = (key.replace("_", " ").capitalize() for key in COUNTS)
-        return Table("Each maze", ["Maze", "End", "Against the bot", "Time", "Bot", *counts], rows, labels=2)
+    def details(self, results: Sequence[MouseResult], *, in_full: bool) -> Table:
+        games = list(map(structs.asdict, results))
+        columns = telling(self.result_columns(), games, details=in_full)
+        name = "{maze}" + ", repeat {repeat}" * any(result.repeat > 1 for result in results)
+        rows = [[name.format(**game), *(column.text(game) for column in columns)] for game in games]
+        return Table("Each maze", ["Maze", *(column.heading for column in columns)], rows)
 
     def breakdown(self, rows: Sequence[Summary]) -> Table:
+        columns = [Column("score", "Against the bot", _WHOLE, "score_interval"), Column("reached", "Reached", of="n")]
+        columns += Column("pace", "Pace", _WHOLE), Column("wall_hits", "Wall hits", "{:.1f}".format)
         cells = [
-            [
-                row["name"],
-                TIER_NAMES[tier],
-                Column("score", "", "{:.0f}".format, interval="score_interval").text(figures),
-                str(figures["n"]),
-                str(figures["reached"]),
-                Column("pace", "", "{:.0f}".format).text(figures),
-                f"{figures['wall_hits']:.1f}",
-            ]
+            [row["name"], TIER_NAMES[tier], *(column.text(figures) for column in columns)]
             for row in rows
             for tier, figures in row["tiers"].items()
         ]
-        return Table(
-            "By tier", ["Player", "Tier", "Against the bot", "n", "Reached", "Pace", "Wall hits"], cells, labels=2
-        )
+        return Table("By tier", ["Player", "Tier", *(column.heading for column in columns)], cells, labels=2)
 
     def across_modes(self, results: Sequence[tuple[Mode, Sequence[MouseResult]]]) -> list[Summary]:
         summaries = [(mode, self.summarize(each)) for mode, each in results]
@@ -255,19 +246,9 @@ class RealTimeScorer(MouseScorer):
         }
 
     def columns(self) -> Sequence[Column]:
-        headline, pace, campaign, *others = super().columns()
-        waiting = Column("waiting_share", "Waiting", "{:.0%}".format, lower_is_better=True, reported=True, blank_at=0)
-        held = Column("held_share", "Held", "{:.1%}".format, lower_is_better=True, reported=True, blank_at=0)
-        seconds = next(column for column in others if column.key == "seconds_per_reply")
-        return headline, pace, campaign, waiting, seconds, held, *(column for column in others if column is not seconds)
-
-    def notes(self) -> Sequence[str]:
-        return (
-            *super().notes(),
-            "Latency changes this score, and is as reported. Waiting is the share of the time with nothing to drive.",
-            "Held is the share of requests that an outage or a rate limit held. "
-            f"Its worst outage aside, a run with over {self.most_held:.0%} held does not rank.",
-        )
+        usual, meaning = super().columns(), "The share of the time with nothing to drive. Latency changes this score."
+        waiting = _lower("waiting_share", "Waiting", percent, reported=True, blank_at=0, meaning=meaning)
+        return *usual[:3], waiting, held_column(self.most_held), *usual[3:]
 
     def unranked(self, results: Sequence[MouseResult]) -> Remark | None:
         requests = sum(result.replies for result in results)
@@ -286,8 +267,7 @@ def _losses(scores: Sequence[tuple[Mode, float]]) -> Summary:
         "time": [((True, False), (True, True)), ((False, False), (False, True))],
         "both": [((False, False), (True, True))],
     }
-    lost = losses(at, changes)
-    return lost | {"note": _TO_SPLIT if lost["loses"].keys() == {"both"} else None}
+    return losses(at, changes)
 
 
 def _by_maze(results: Sequence[MouseResult]) -> Tier:

@@ -13,6 +13,7 @@ from arcadebench.contract.records import REFERENCE_PREFIX
 from arcadebench.errors import Refused
 from arcadebench.games.snake.baselines import BASELINES, play_out
 from arcadebench.games.snake.engine import MAX_STEPS, MOVES, TICK_MS, State
+from arcadebench.games.snake.likeness import PLAIN_APPLES
 from arcadebench.games.snake.recording import SnakeRecording
 
 _COURSE = Course("classic", "Snake", "Race an AI", "Play Snake")
@@ -67,14 +68,16 @@ class SnakeArena(Arena):
             state.step(_MOVES[letter])
         if not state.end:
             raise Refused(f"The moves stop at step {state.steps}, before the game is over.")
-        self.refuse_models_game(
-            board, inputs, lambda theirs: (theirs.score, theirs.steps) == (state.score, state.steps)
-        )
+        if state.score > PLAIN_APPLES:  # anybody may play a shorter game alike by chance
+            self._refuse_copy(board, inputs, state)
+        return Verdict(state.score, state.steps * TICK_MS / 1000, inputs)
+
+    def _refuse_copy(self, board: str, inputs: str, end: State) -> None:
+        self.refuse_models_game(board, inputs, lambda theirs: (theirs.score, theirs.steps) == (end.score, end.steps))
         for name in BASELINES:
             # This stops at the first move that differs, so an honest game costs a few of the baseline's steps.
             if all(map(str.startswith, play_out(name, State(int(board))), inputs)):
                 raise copy_of(REFERENCE_PREFIX + name)
-        return Verdict(state.score, state.steps * TICK_MS / 1000, inputs)
 
     def score_text(self, score: float) -> str:
         return f"{round(score, 1):g}"

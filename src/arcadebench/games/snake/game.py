@@ -33,7 +33,7 @@ class Snake(Game[int, SnakeRecording, SnakeResult]):
     recording_type = SnakeRecording
     ranking_games = RANKING_GAMES
     references = tuple(BASELINES)
-    more_leaderboards = (MODES["paused", "all"],)
+    more_leaderboards = MODES["paused", "all"], MODES["wall", "none"]
     foreign_manifest = opper.MANIFEST
     foreign_mark = "played with Opper's wording"
     options = (

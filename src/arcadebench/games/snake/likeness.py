@@ -10,7 +10,7 @@ _STRETCH = 12  # cells
 _FEWEST_SAMPLES = 60
 _MISS_SHARE = 0.03
 _LEARNABLE = "hints"  # the options spell its rule out
-_PLAIN_APPLES = 10  # blind players get this far
+PLAIN_APPLES = 10  # blind players get this far
 
 
 def likeness(recording: SnakeRecording) -> Likeness:
@@ -32,7 +32,7 @@ def likeness(recording: SnakeRecording) -> Likeness:
     elif follows:
         plain = follows != ("random",)
     else:
-        plain = detours <= most_misses or ended.score <= _PLAIN_APPLES
+        plain = detours <= most_misses or ended.score <= PLAIN_APPLES
     return Likeness(sketch(heads, _STRETCH), follows, plain, learned)
 
 

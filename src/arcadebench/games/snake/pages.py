@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.pages import COST, Pages
-from arcadebench.contract.records import UNFINISHED
-from arcadebench.contract.tables import Column
+from arcadebench.contract.pages import Pages
 from arcadebench.games.snake import engine
 from arcadebench.games.snake.clock import deadline_ms
 from arcadebench.games.snake.modes import MODES, has_hints
@@ -18,35 +16,20 @@ from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import INSTRUCTIONS, RULES
 from arcadebench.games.snake.recording import SnakeRecording, clock_of
 from arcadebench.games.snake.review import SnakeReplay
-from arcadebench.util.text import count, excerpt
+from arcadebench.games.snake.scoring import ENDINGS
+from arcadebench.util.text import excerpt
 
 _TAGLINES = {
     True: f"Real time. A move is due every {engine.TICK_MS}\u00a0ms, whether or not the model has answered.",
     False: "The game waits for each answer, so this measures the decisions alone.",
 }
 _NO_HINTS = " Each option names only its direction, so the model has to read the board."
-_ENDINGS = {
-    "wall": "Hit the wall",
-    "body": "Ran into itself",
-    "starved": "Starved",
-    "steps": "Played every step",
-    "full": "Filled the board",
-    UNFINISHED: "Unfinished",
-}
 
 
 class SnakePages(Pages[int, SnakeReplay]):
     web = Path(__file__).with_name("web")
     accent = "green"
     trade_offs: Mapping[str, str] = {"cost_per_game_usd": "Cost per game, in dollars", "latency_ms": "Latency, in ms"}
-    result_columns = (
-        Column("score", "Apples", "{:.0f}".format),
-        Column("steps", "Steps"),
-        Column("end", "End", _ENDINGS.__getitem__),
-        Column("late", "Late steps", lower_is_better=True, reported=True),
-        Column("latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True),
-        COST,
-    )
 
     def __init__(self, mode: Mode = MODES["wall", "all"]) -> None:
         self.tagline = _TAGLINES[mode.timed] + ("" if has_hints(mode.settings) else _NO_HINTS)
@@ -67,14 +50,11 @@ class SnakePages(Pages[int, SnakeReplay]):
             "moves": "".join([step.move[0] for step in steps]),
             "latencies": latencies if any(latencies) else [],
             "deadlines": _deadlines(recording) if any(latencies) else [],
-            "ending": _ENDINGS[replay.result.end],
+            "ending": ENDINGS[replay.result.end],
             "percents": {name: _percents(given, name) for name in names} if any(given) else {},
             "late": {number: step.late for number, step in enumerate(steps) if step.late},
             "said": {number: excerpt(step.text or step.choice or "") for number, step in said.items()},
         }
-
-    def progress_text(self, replay: SnakeReplay) -> str:
-        return f"{count(int(replay.result.score), 'apple')} in {count(replay.result.steps, 'step')}"
 
     def board(self, replay: SnakeReplay) -> int:
         return replay.recording.seed

@@ -28,7 +28,7 @@ from arcadebench.games.snake.recording import Claim, Lateness, SnakeRecording, S
 from arcadebench.games.unreadable import Unreadable, quote_answer, set_up_fault
 from arcadebench.games.warmup import MOST_AT_ONCE, WarmUp, slowed_ms
 from arcadebench.util.clock import now
-from arcadebench.util.text import duration
+from arcadebench.util.text import duration, figure
 
 _MANY_STEPS = 5
 _MANY_SHARE = 0.05
@@ -144,7 +144,7 @@ class SnakeReferee(Referee[int, SnakeRecording]):
 
     def outlook(self, boards: list[int], parallel: int) -> str:
         """Only the wall clock's pace is known beforehand. Off it, games compete for the player and for this machine."""
-        said = f"Answers take about {self._usual_ms:.0f} ms. " if self._usual_ms else ""
+        said = f"Answers take about {figure(self._usual_ms)} ms. " if self._usual_ms else ""
         if self._clock != "wall":
             return f"{said}That is up to {len(boards) * MAX_STEPS:,} answers."
         longest_s = math.ceil(len(boards) / parallel) * MAX_STEPS * TICK_MS / 1000

@@ -2,26 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from msgspec.structs import replace
 
 from arcadebench.contract.explanation import Explanation
 from arcadebench.contract.framing import framed_text
 from arcadebench.contract.likeness import Likeness
-from arcadebench.contract.player import Answer, Question
+from arcadebench.contract.player import Answer, Prompt, Question
 from arcadebench.contract.replay import Decision, Film, Replay
 from arcadebench.games.snake.coach import BEST, judge
 from arcadebench.games.snake.engine import MOVES, State
 from arcadebench.games.snake.explain import explain
 from arcadebench.games.snake.likeness import likeness
-from arcadebench.games.snake.modes import wording
+from arcadebench.games.snake.modes import ENGINES, wording
 from arcadebench.games.snake.opper import OpperRecording
 from arcadebench.games.snake.question import board_rows
 from arcadebench.games.snake.recording import SnakeRecording, Step
 from arcadebench.games.snake.scoring import SnakeResult
 from arcadebench.games.snake.verification import walk
-from arcadebench.util.text import count, excerpt
+from arcadebench.util.text import count, excerpt, figure
 
 
 @dataclass
@@ -63,8 +62,7 @@ class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
                 answer = _answer_line(step, state.direction(step.move), self._option_names(state))
                 yield "\n".join([heading, *board_rows(state), *ask(state).options.values(), answer])
         if steps.stop == state.steps:
-            ending = f"{count(state.score, 'apple')} in {count(state.steps, 'step')}"
-            ending += f", ended by {state.end}" if state.end else " so far"
+            ending = self.progress_text() + (f", ended by {state.end}" if state.end else " so far")
             yield "\n".join([*board_rows(state), f"Seed {self.recording.seed}: {ending}."])
 
     def film(self, steps: range) -> Film:
@@ -72,12 +70,18 @@ class SnakeReplay(Replay[SnakeRecording, SnakeResult]):
 
         return film(self.recording, steps)
 
-    def last_exchange(self) -> tuple[str, str]:
-        for state, step in islice(walk(self.recording), max(self.result.steps - 1, 0), None):
-            request = "\n".join([*board_rows(state), *self._wording(state).options.values()])
+    def progress_text(self) -> str:
+        return f"{count(int(self.result.score), 'apple')} in {count(self.result.steps, 'step')}"
+
+    def last_exchange(self) -> tuple[Prompt, str | None]:
+        recording, reply = self.recording, None
+        state = ENGINES[recording.origin.versions.rules](recording.seed)
+        for step in recording.steps[:-1]:
+            state.step(step.move)
+        for step in recording.steps[-1:]:
             public = replace(step, error=None, choice=None, text="") if step.error else step
-            return request, _answer_line(public, state.direction(step.move), {})
-        return "", ""
+            reply = _answer_line(public, state.direction(step.move), {})
+        return Prompt("", "\n".join([*self._wording(state).options.values(), *board_rows(state)])), reply
 
     def explain(self) -> Explanation:
         return explain(self.recording)
@@ -109,4 +113,4 @@ def _answer_line(step: Step, direction: str, names: dict[str, str]) -> str:
         return f"Late ({step.late}{': ' + came if came else ''}), so the fallback went {direction}."
     given = (step.probabilities or {}).items()
     shares = ", ".join(f"{excerpt(names.get(option, option), 20)} {share:.0%}" for option, share in given)
-    return f"Answered {direction} in {step.latency_ms:.0f} ms{f' ({shares})' if shares else ''}."
+    return f"Answered {direction} in {figure(step.latency_ms)} ms{f' ({shares})' if shares else ''}."

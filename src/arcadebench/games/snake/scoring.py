@@ -7,15 +7,24 @@ from dataclasses import replace
 from functools import partial
 
 from arcadebench.contract.mode import Mode
-from arcadebench.contract.pages import COST
-from arcadebench.contract.records import Result, board_scores
+from arcadebench.contract.records import UNFINISHED, Result, board_scores
 from arcadebench.contract.scorer import Scorer, losses
-from arcadebench.contract.tables import Column, Remark, Summary, Table
-from arcadebench.games.holds import held_too_often
+from arcadebench.contract.tables import COST, Column, Remark, Summary, Table
+from arcadebench.games.holds import held_column, held_too_often
 from arcadebench.games.snake.recording import Ending, Lateness
 from arcadebench.util import stats
+from arcadebench.util.text import figure, percent
 
 RANKING_GAMES = 100
+ENDINGS = {
+    "wall": "Hit the wall",
+    "body": "Ran into itself",
+    "starved": "Starved",
+    "steps": "Played every step",
+    "full": "Filled the board",
+    UNFINISHED: "Unfinished",
+}
+_LATENCY = Column("latency_ms", "Latency", partial(figure, unit=" ms"), lower_is_better=True, reported=True, blank_at=0)
 
 
 class SnakeResult(Result, kw_only=True):
@@ -32,6 +41,7 @@ class SnakeResult(Result, kw_only=True):
 class SnakeScorer(Scorer[SnakeResult]):
     unit = "apples"
     meaning = "The score is the mean number of apples in a game, with its 95% interval."
+    losses_note = "What is lost to time needs runs on both clocks, and to no hints, runs with and without them."
     most_held = 0.01  # so that a rate limit cannot buy time to think
 
     def summarize(self, results: Sequence[SnakeResult]) -> Summary:
@@ -54,28 +64,28 @@ class SnakeScorer(Scorer[SnakeResult]):
         }
 
     def columns(self) -> Sequence[Column]:
-        share = partial(Column, format="{:.1%}".format, lower_is_better=True, blank_at=0)
+        share = partial(Column, format=partial(percent, decimals=1), lower_is_better=True, blank_at=0)
+        apples = (
+            "The mean over the seeds, ± two standard errors. Rows tie (=) when their means differ by less than "
+            "2 x sqrt(SE1² + SE2²), measured from the first row of the tie."
+        )
         return (
-            Column("mean", "Apples", "{:.2f}".format, interval="mean_interval", margin=True),
+            Column("mean", "Apples", "{:.2f}".format, interval="mean_interval", margin=True, meaning=apples),
             Column("best", "Best", "{:.3g}".format, is_detail=True),
             share("late_share", "Late steps", reported=True),
-            share("unreadable_share", "Unreadable"),
-            share("held_share", "Held", reported=True),
-            Column("latency_ms", "Latency", "{:.0f} ms".format, lower_is_better=True, reported=True, blank_at=0),
+            share("unreadable_share", "Unreadable", meaning="Late steps whose answer was no option."),
+            held_column(self.most_held),
+            _LATENCY,
             replace(COST, key="cost_per_game_usd", heading="Cost per game"),
             Column("games", "Games", is_detail=True),
         )
 
-    def notes(self) -> Sequence[str]:
-        return (
-            "Apples is the mean over the seeds, ± two standard errors. Latency is the mean over all steps.",
-            "Unreadable steps are late ones whose answer was no option. Held steps were asked again after a rate limit "
-            f"or an outage. Its worst outage aside, a run with over {self.most_held:.0%} held does not rank.",
-            "Rows tie (=) when their means differ by less than 2 x sqrt(SE1² + SE2²), "
-            "measured from the first row of the tie.",
-        )
+    def result_columns(self) -> Sequence[Column]:
+        late = Column("late", "Late steps", lower_is_better=True, reported=True)
+        ending = Column("end", "End", ENDINGS.__getitem__)
+        return Column("score", "Apples", "{:.0f}".format), ending, Column("steps", "Steps"), late, _LATENCY, COST
 
-    def details(self, results: Sequence[SnakeResult]) -> Table:
+    def details(self, results: Sequence[SnakeResult], *, in_full: bool) -> Table:
         rows = []
         for end, games in Counter(result.end for result in results).most_common():
             summary = self.summarize([result for result in results if result.end == end])

@@ -5,8 +5,10 @@
   const LOOK_EVERY_MS = 500;
   const DRAW_EVERY_MS = 100;
   const CATCH_UP_S = 0.8;
-  const NONE = "No game is under way. One appears here as soon as a run starts it.";
-  const GONE = "The server is out of reach. This page goes on when it is back. If the run is over, `arcadebench serve` has its replays.";
+  const NONE = "No run is under way. One appears here as soon as it starts.";
+  const GONE = "The server is out of reach. This page goes on when it is back.";
+  const OVER = "The command that showed this page has ended. `arcadebench serve` has the replays.";
+
   const element = (id) => document.getElementById(id);
   const copyOf = (id) => element(id).content.firstElementChild.cloneNode(true);
   const runs = new Map();
@@ -22,27 +24,48 @@
     }
   }
 
-  function newTile(id, game) {
-    if (!runs.has(game.run)) {
-      runs.set(game.run, element("runs").appendChild(copyOf("run")));
-      fill(runs.get(game.run), game);
-    }
-    const card = runs.get(game.run).querySelector(".tiles").appendChild(copyOf("tile"));
-    card.querySelector("a").href = id;
+  /** Moves only what is out of place, so that a reader's selection and scrolling stay. The rest leaves the page. */
+  function arrange(parent, children) {
+    for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
+    children.forEach((child, place) => parent.children[place] === child || parent.insertBefore(child, parent.children[place]));
+  }
+
+  function newTile(id) {
+    const card = copyOf("tile");
     card.tile = { card, canvas: card.querySelector("canvas"), version: "", frame: Infinity };
     watcher.observe(card);
     return tiles.set(id, card.tile).get(id);
   }
 
-  function update(tile, game) {
-    tile.card.dataset.state = game.state;
-    tile.card.querySelector("a").hidden = game.state !== "finished";
-    fill(tile.card, { ...game, ...(game.glimpse && { hidden: "", ...game.glimpse }) });
+  async function showPicture(canvas, base64) {
+    canvas.hidden = !base64;
+    if (!base64) return;
+    const picture = await createImageBitmap(new Blob([Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))]));
+    Object.assign(canvas, { width: picture.width, height: picture.height }).getContext("2d").drawImage(picture, 0, 0);
+  }
+
+  function cardOf(game, run) {
+    const tile = tiles.get(game.id) ?? newTile(game.id);
+    const { card } = tile;
+    card.dataset.state = game.state;
+    Object.assign(card.querySelector("a"), { hidden: !game.replay, href: `${run.id}#${game.replay}` });
+    fill(card, { ...game, ...(game.glimpse && { hidden: "", ...game.glimpse }) });
     if (game.glimpse) tile.version = game.version;
-    if (!game.glimpse?.screen) return;
-    const view = arcade[game.game].viewer(game.glimpse.screen);
+    if (!game.glimpse?.screen) return card;
+    showPicture(card.querySelector(".request canvas"), game.glimpse.pictures[0]);
+    const view = arcade[run.game].viewer(game.glimpse.screen);
     const frame = Math.min(tile.frame, view.frames);
     Object.assign(tile, { view, frame, drawn: null, rate: Math.max(view.rate, (view.frames - frame) / CATCH_UP_S) });
+    return card;
+  }
+
+  function sectionOf(run) {
+    const section = runs.get(run.id) ?? runs.set(run.id, copyOf("run")).get(run.id);
+    section.dataset.state = run.state;
+    fill(section.querySelector("header"), run);
+    Object.assign(section.querySelector("header a"), { hidden: !run.games.some((game) => game.replay), href: run.id });
+    arrange(section.querySelector(".tiles"), run.games.map((game) => cardOf(game, run)));
+    return section;
   }
 
   function draw() {
@@ -53,26 +76,24 @@
     }
   }
 
-  function show(games) {
-    for (const [id, game] of Object.entries(games)) update(tiles.get(id) ?? newTile(id, game), game);
-    for (const [id, { card }] of tiles) {
-      if (id in games || card.dataset.state === "finished") continue;
-      watcher.unobserve(card);
-      tiles.delete(id);
-      card.remove();
-    }
-    for (const section of runs.values()) section.hidden = !section.querySelector(".tile");
-    const left = Object.values(games).filter((game) => game.state !== "finished").length;
-    return left ? `${left} unfinished ${left === 1 ? "game" : "games"}. Only a finished game counts for a score.` : NONE;
+  function show(listed) {
+    arrange(element("runs"), listed.map(sectionOf));
+    return listed.length ? "" : NONE;
+  }
+
+  function whyGone() {
+    const states = [...element("runs").children].map((section) => section.dataset.state);
+    return states.length && states.every((state) => state === "finished" || state === "stopped") ? OVER : GONE;
   }
 
   async function look() {
     const next = new Promise((resume) => setTimeout(resume, LOOK_EVERY_MS));
     if (!document.hidden) {
       const seen = [...tiles].filter(([, tile]) => tile.isSeen).map(([id, tile]) => [id, tile.version]);
-      const answer = fetch(`games?${new URLSearchParams(seen)}`, { signal: AbortSignal.timeout(10000) });
-      const games = await answer.then((response) => (response.ok ? response.json() : null)).catch(() => null);
-      const status = games ? show(games) : GONE;
+      const answer = fetch(`runs?${new URLSearchParams(seen)}`, { signal: AbortSignal.timeout(10000) });
+      const listed = await answer.then((response) => (response.ok ? response.json() : null)).catch(() => null);
+      const status = listed ? show(listed) : whyGone();
+      element("runs").classList.toggle("is-gone", !listed);
       if (element("status").textContent !== status) element("status").textContent = status;
     }
     next.then(look);

@@ -4,8 +4,10 @@ import hashlib
 import secrets
 import unicodedata
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
+from arcadebench.contract.arena import MEDIAN_PERSON, THE_BOT, THE_PILOT, YOU
 from arcadebench.errors import BadInput
 from arcadebench.server.db.database import Database
 from arcadebench.server.limits import MAX_NICKNAME_CHARS
@@ -118,6 +120,6 @@ class PeopleStore:
         if (holder := self.by_nickname(nickname)) and holder.id != own_id:
             raise BadInput("That nickname is taken. Choose another.")
         readings, others = looks(nickname), self._database.run("SELECT nickname FROM people WHERE id != ?", own_id)
-        if any(readings & looks(taken) for (taken,) in others):
+        if any(readings & looks(taken) for taken in (YOU, THE_BOT, THE_PILOT, MEDIAN_PERSON, *chain(*others))):
             raise BadInput(f"'{nickname}' looks like a nickname that is taken. Choose another.")
         return nickname

@@ -113,14 +113,13 @@
     }
   }
 
-  // These keys work the replay wherever the focus is, unless they would unfold it or scroll it sideways.
+  // These keys work the replay wherever the focus is, unless they would press it, unfold it or scroll it sideways.
   function press(event) {
     const { key, target } = event;
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[key];
     const scrolls = target.matches("pre, .scroller") && target.scrollWidth > target.clientWidth;
-    if (!((key === " " && !target.matches("summary")) || (direction && !scrolls)) || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault(); // on keyup too, which is when Space presses a button
-    if (event.type === "keyup") return;
+    if (!((key === " " && !target.matches("button, summary, select")) || (direction && !scrolls)) || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
     if (direction) stepBy(direction, event.shiftKey ? mishaps : decisions);
     else player.toggle();
   }
@@ -140,10 +139,9 @@
     if (!link) return;
     if (link.hash === location.hash) open(); // the address will not change
     viewer.scrollIntoView();
-    choice.focus({ preventScroll: true });
+    viewer.focus({ preventScroll: true });
   });
   addEventListener("keydown", press);
-  addEventListener("keyup", press);
   addEventListener("hashchange", open);
   player.speed = Number(speed.value); // a browser may have restored it
   open();

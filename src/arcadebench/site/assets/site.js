@@ -72,10 +72,11 @@
     return formats.get(digits).format(value.toFixed(20)); // as text, so that only a true tie looks like one
   }
 
-  // A table that is wider than the screen says so.
+  // A table or a row of tabs that is wider than the screen says so.
   function signpost(scroller) {
     const sign = Object.assign(document.createElement("p"), { className: "more", textContent: "Scroll sideways for more →", ariaHidden: true });
     scroller.before(sign);
+    scroller.scrollLeft = (scroller.querySelector("[aria-current=page]")?.offsetLeft ?? 0) - 48; // its own tab is in view
     new ResizeObserver(() => (sign.hidden = scroller.scrollWidth <= scroller.clientWidth)).observe(scroller);
     sign.hidden = scroller.scrollWidth <= scroller.clientWidth;
     // A browser leaves focus where it is if any of it shows, even under a pinned cell.

@@ -1,7 +1,8 @@
-// Sorting, searching, and moving about a grid by arrow keys.
+// Sorting, searching, pointing at a chart, and moving about a grid by arrow keys.
 (() => {
   "use strict";
 
+  const REACH_PX = 16;
   const collator = new Intl.Collator("en", { numeric: true, sensitivity: "base" });
   const valueOf = (cell) => cell.dataset.value ?? cell.textContent.trim();
 
@@ -46,11 +47,6 @@
     for (const item of document.querySelectorAll("[data-search]")) {
       item.classList.toggle("unmatched", !isMatch(item) && !names.has(item.dataset.search));
     }
-    // A chart's dot follows the row that links to the same run.
-    const hidden = new Set([...document.querySelectorAll("#leaderboard .unmatched .player a")].map((link) => link.href));
-    for (const dot of document.querySelectorAll(".point")) {
-      dot.classList.toggle("unmatched", hidden.has(new URL(dot.getAttribute("href"), location.href).href));
-    }
     const count = (rows) => document.querySelector("table")?.querySelectorAll(rows).length ?? 0;
     const matches = `${count("[data-search]:not(.unmatched)")} of ${count("[data-search]")} players`;
     document.getElementById("matches").textContent = words.length ? matches : "";
@@ -72,6 +68,21 @@
     next?.querySelector("a").focus();
   }
 
+  // A finger is blunt, and dots may lie on each other, so every dot near the pointer is named.
+  function point({ currentTarget: chart, target, clientX, clientY }) {
+    if (!target.closest(".plot")) return;
+    const isNear = ({ x, y, width }) => Math.hypot(x + width / 2 - clientX, y + width / 2 - clientY) < REACH_PX;
+    const dots = [...chart.querySelectorAll(".point:not(.unmatched)")];
+    const near = dots.filter((dot) => isNear(dot.querySelector("circle").getBoundingClientRect()));
+    if (!near.length) return;
+    for (const dot of dots) dot.classList.toggle("pointed", near.includes(dot));
+    const lines = near.map((dot) => chart.querySelector(`.named [data-row="${dot.dataset.row}"]`).cloneNode(true));
+    chart.querySelector(".readout").replaceChildren(...lines.reverse().map((line) => Object.assign(line, { hidden: false })));
+  }
+
+  for (const chart of document.querySelectorAll(".chart")) {
+    for (const event of ["pointermove", "pointerdown"]) chart.addEventListener(event, point);
+  }
   document.querySelectorAll("table.sortable").forEach(makeSortable);
   addEventListener("hashchange", remember);
   for (const grid of document.querySelectorAll("table.walkable")) grid.addEventListener("keydown", walk);

@@ -21,7 +21,7 @@ from arcadebench.games.micromouse.recording import Exchange, MouseRecording, exc
 from arcadebench.games.sight import check_sight
 from arcadebench.games.unreadable import Unreadable
 from arcadebench.games.warmup import MOST_AT_ONCE, WarmUp
-from arcadebench.util.text import duration
+from arcadebench.util.text import duration, figure
 
 MOST_CUT_OFF_REPLIES = 6  # three turns in paused time, with their retries
 _QUICK_MS = 1000  # a slower local model is not worth a dozen requests to learn how many games it can take
@@ -87,7 +87,7 @@ class MouseReferee(Referee[Track, MouseRecording]):
         if not self._requests:
             return ""
         unreadable = f", {self._unreadable / self._requests:.0%} unreadable" * bool(self._unreadable)
-        return f"{self._seconds / self._requests:.1f} s a reply{unreadable}"
+        return f"{figure(self._seconds / self._requests, 1)} s a reply{unreadable}"
 
     async def play(self, board: Track, client: Any, origin: Origin) -> MouseRecording:
         run, exchanges, new = self.rulebook.start(board), [], 0
