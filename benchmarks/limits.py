@@ -54,7 +54,7 @@ def file_cases(here: Path) -> Iterator[Case]:
     yield f"verify {gigabyte('large/run.json')}", "32 MB"
     yield f"board micromouse --people {gigabyte('people.json')}", "32 MB"
     yield f"run snake chat:m --base-url http://localhost --estimate --prices {gigabyte('prices.json')}", "1 MB"
-    yield f"maze time {gigabyte('maze.txt')}", "100,000 bytes"
+    yield f"maze time {gigabyte('maze.txt')}", "0.1 MB"
     (here / "wide.txt").write_text(f"{'o---' * 33}o\n|{' ' * 129}G |\n{'o---' * 33}o\n")
     yield "maze time wide.txt", "32 cells"
     for name in ("nested.json", "nested/run.json"):

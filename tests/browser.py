@@ -65,6 +65,10 @@ def serious_faults(page):
     return [(page.url, fault["id"], node["html"]) for fault in serious for node in fault["nodes"][:3]]
 
 
+def scrolls_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
 def broken_words(page):
     """The words in names that lie on more than one line."""
     return page.evaluate("""() => [...document.querySelectorAll("bdi")].flatMap(({ firstChild: text }) =>

@@ -1,24 +1,21 @@
 """Checks that a game keeps the contract: it is deterministic, its recordings round-trip, and tampering is refused."""
 
-import asyncio
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from arcadebench import api
 from arcadebench.contract.game import AnyGame, find_game
 from arcadebench.contract.records import REFERENCE_PREFIX
 from arcadebench.contract.replay import AnyReplay
 from arcadebench.errors import ArcadeError, Refused
 from arcadebench.leaderboard.ranking import build_leaderboard
-from arcadebench.options import RunOptions
-from arcadebench.runner.entrants import entrants_of
-from arcadebench.runner.progress import Watcher
-from arcadebench.runner.scheduler import play_runs
 from arcadebench.store.load import load_run
 from arcadebench.store.recordings import verify_content, verify_recording
 from arcadebench.store.run import Run
@@ -41,8 +38,10 @@ def check_game(name: str, player: Callable[[dict[str, Any]], Any], **options: An
         return player(body)
 
     with tempfile.TemporaryDirectory() as scratch:
-        for number, spec in enumerate([*(REFERENCE_PREFIX + name for name in game.references), listening]):
-            first, second = (_play(game, spec, Path(scratch, f"{number}-{turn}"), options) for turn in (1, 2))
+        players: list[Any] = [*(REFERENCE_PREFIX + name for name in game.references), listening]
+        for number, spec in enumerate(players):
+            play = partial(api.run, name, spec, quiet=True, **{"games": 2, "parallel": 1} | options)
+            first, second = (play(out=Path(scratch, f"{number}-{turn}")) for turn in (1, 2))
             _require(_course(first) == _course(second), f"{first.name} played the same boards differently twice")
             _check_stored(game, first)
         replays = _replays(first)
@@ -57,14 +56,6 @@ def check_game(name: str, player: Callable[[dict[str, Any]], Any], **options: An
 def _require(holds: bool, fault: str) -> None:
     if not holds:
         raise Refused(f"The game does not conform: {fault}.")
-
-
-def _play(game: AnyGame, spec: Any, out: Path, options: Mapping[str, Any]) -> Run:
-    named = RunOptions.named({"games": 2, "parallel": 1, "out": out, **options})
-    outcome = asyncio.run(play_runs(entrants_of(game, [spec], named), Watcher()))
-    if outcome.stop:
-        raise outcome.stop
-    return outcome.runs[0]
 
 
 def _replays(run: Run) -> list[AnyReplay]:

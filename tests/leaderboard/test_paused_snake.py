@@ -60,6 +60,7 @@ def test_the_site_shows_what_time_costs(succeed, few_references):
     replays = [page.read_text("utf-8") for page in Path("site/snake/runs").glob("*.html")]
     assert sorted(("in paused time</a> ·" in page, "Rank 1" in page) for page in replays) == [
         (False, False),
+        (False, False),  # the reference player without hints
         (False, True),
         (True, True),
     ]

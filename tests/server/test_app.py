@@ -25,7 +25,7 @@ import itertools
 
 def snake(request):
     options = request["questions"]["snake"]["criteria"]
-    return min(options, key=lambda way: ("ends" in options[way], way))
+    return min(options, key=lambda way: ("ends" in options[way], way not in request["state"]["apple"], way))
 
 turns = itertools.count()
 

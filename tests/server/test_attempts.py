@@ -17,7 +17,10 @@ from arcadebench.games.micromouse.medians import MAX_PERSON_STEPS
 from arcadebench.games.snake.baselines import BASELINES
 from arcadebench.server import api
 from arcadebench.server.limits import DEAL_GRACE_S
+from arcadebench.site.builder import build_site
+from tests.mocks import crash
 from tests.server.scripted import LEVEL, MAZE, TODAY, snake_game, tape_of
+from tests.simulated import Scripted, simulate
 
 DAY_S = 86_400
 
@@ -77,9 +80,24 @@ def test_a_copy_of_a_reference_player_is_refused(server, ada):
     split = [[1, *hold[1:]] for hold in track.bot_tape for _ in range(hold.steps)]
     assert refused(ada.finish(deal, split), 422, "exact copy of a game by the bot")
     assert refused(ada.finish(deal, drive_pilot(track.maze).tape), 422, "test pilot")
-    for name in BASELINES:
-        moves, _ = snake_game(hand["scene"]["seed"], 1000, name)
+    games = [snake_game(hand["scene"]["seed"], 1000, name) for name in BASELINES]
+    for moves in (moves for moves, apples in games if apples > 10):
         assert refused(ada.finish(hand["deal"], moves, "snake"), 422, "exact copy of a game by baseline/")
+    assert games[-1][1] > 10
+
+
+def test_a_game_that_anybody_might_play_alike_is_no_copy(here, start, few_references):
+    simulate("snake", Scripted(lambda body, _: (0.1, crash(body))), games=1, out="runs/straight")
+    server = start(site=build_site([here / "runs"], here / "site"))
+    newcomer, (model,) = server.visitor("Ada"), server.context.dealers["snake"].arena._recorded()
+    hand = newcomer.deal_snake(model).json
+    server.now += 300
+    assert hand["opponent"]["inputs"] == "s" * 8 and newcomer.finish(hand["deal"], "s" * 8, "snake").status == 200
+
+
+@pytest.mark.parametrize("nickname", ["The bot", " the  BOT", "The b\u043et", "The test pilot", "you"])
+def test_nobody_takes_a_name_that_the_boards_give_to_others(server, nickname):
+    assert refused(server.visitor().post("join", {"nickname": nickname}), 400, "looks like a nickname that is taken")
 
 
 def test_a_deal_belongs_to_its_person_and_cannot_be_altered(server, ada):

@@ -49,12 +49,13 @@ def test_no_private_suite_host_path_or_error_is_shown(here, server):
 
 
 def test_open_games_and_the_newest_run_come_first_under_a_heading_with_the_runs_figures(here, server):
-    older = simulate("snake", priced(), games=5, parallel=1, max_cost=30, name="older", out="runs/a").runs[0]
+    crashing = Scripted(lambda body, _: (0.1, Answer(choice=crash(body), cost_usd=1)))
+    older = simulate("snake", crashing, games=5, parallel=1, max_cost=33, name="older", out="runs/a").runs[0]
     simulate("snake", priced(), games=1, max_cost=12, name="newer", out="runs/b")
     newer, run = runs(server.visitor())
     done, apples = len(older.played), older.scorer.columns()[0].text(older.summary)
     assert (newer["name"], newer["figures"]) == ("newer", "0 of 1 game done · spent $12.00")
-    assert done and run["figures"] == f"{done} of 5 games done · Apples: {apples} · spent $30.00"
+    assert done and run["figures"] == f"{done} of 5 games done · Apples: {apples} · spent $33.00"
     assert [game["state"] for game in run["games"]] == ["stopped"] + ["finished"] * done
     assert run["games"][-1]["ending"].startswith("Hit the wall. Apples: ")
 

@@ -40,12 +40,12 @@ def test_a_stranger_gets_nothing_from_any_route_or_file_but_the_request_for_a_li
     server = start(site=site, access=INVITE_ONLY)
     walk_in.port, ada = server.port, server.invited("Hush-person")
     entry, deal = ada.race(LEVEL), ada.deal().json["deal"]
-    (open_game,) = ada.get("/live/games").json
+    (open_game,) = (game["id"] for run in ada.get("/live/runs").json for game in run["games"])
     values = {"game": "micromouse", "course": LEVEL, "replay": entry["entry"], "deal": deal, "id": open_game}
     values |= {"invitation": "0" * 32, "name": "index.html", "asset": "race.js"}
     asked = [(route.method, route.resource.canonical.format(**values)) for route in server.app.router.routes()]
     asked += [("GET", f"/{name}") for name in {*site.files, *package_assets(), "", "live", "no/such/page"}]
-    asked += [("PUT", "/play/"), ("GET", f"/live/games?{open_game}=")]
+    asked += [("PUT", "/play/"), ("GET", f"/live/runs?{open_game}=")]
 
     def answers(visitor, asked):
         for method, path in asked:
@@ -114,12 +114,12 @@ def test_other_machines_see_only_the_leaderboard_and_what_was_named(here, named)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             visitor = Visitor(int(re.search(r":(\d+)/play/", process.stdout.readline())[1]))
-            rows, live = visitor.get("/snake/board.json").json["rows"], visitor.get("/live/games").json
+            rows, live = visitor.get("/snake/board.json").json["rows"], visitor.get("/live/runs").json
         finally:
             process.terminate()
         assert f"the runs in {', '.join(['leaderboard', *named])}, with their prompts" in process.stderr.read()
     public = {"Published", "Named"} if named else {"Published"}
-    assert {row["name"] for row in rows} - {"baseline/greedy"} == {game["name"] for game in live.values()} == public
+    assert {row["name"] for row in rows} - {"baseline/greedy"} == {run["name"] for run in live} == public
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from arcadebench.games.snake.engine import TICK_MS
 from arcadebench.server.security import Access
-from tests.browser import broken_words
+from tests.browser import broken_words, scrolls_sideways
 from tests.server.pages import COUNTDOWN_MS, begin, settle, wait
 from tests.server.scripted import LEVEL, MAZE, TODAY
 
@@ -219,6 +219,23 @@ def test_a_try_that_is_given_up_during_an_outage_is_counted_on_the_button(enter,
     page.keyboard.press("Escape")
     settle(page)
     expect(ranked(page)).to_contain_text("4 left")
+
+
+@pytest.mark.parametrize(("width", "height"), [(360, 740), (740, 360), (1280, 800), (1920, 1080)])
+def test_a_long_nickname_leaves_every_score_in_view_and_a_replay_fits(visit, server, width, height):
+    racer = server.visitor("W" * 40)
+    racer.race(LEVEL)
+    page = visit(f"{server.url}/play/", viewport={"width": width, "height": height})
+    card, heading = page.locator(".features").bounding_box(), page.get_by_text("Be the human baseline").bounding_box()
+    assert heading["y"] - card["y"] - card["height"] > 30 and not scrolls_sideways(page)
+    page.goto(f"{server.url}/play/micromouse/{LEVEL}")
+    score = page.locator("#board tr", has_text="WWW").get_by_title("Watch")
+    assert score.bounding_box()["x"] + score.bounding_box()["width"] < width - 16 and not scrolls_sideways(page)
+    score.click()
+    page.locator(".screens").evaluate("(screens) => screens.scrollIntoView()")
+    for part in ("#screen", "#toggle", "#speed"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert not scrolls_sideways(page)
 
 
 def test_a_name_does_not_break_in_mid_word_on_a_small_phone(visit, server):

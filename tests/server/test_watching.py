@@ -103,6 +103,6 @@ def test_in_a_script_it_ends_by_itself_once_the_page_has_seen_the_end(terminal, 
     expect(page.get_by_role("status")).to_contain_text("has ended")
     expect(page.locator("[data-slot=figures]")).to_contain_text("1 of 1 game done")
     expect(page.locator("[data-slot=ending]")).to_contain_text("Out of time")
-    expect(page.get_by_role("link", name="Replay")).to_have_count(0)
+    expect(page.get_by_role("link", name="Replay", exact=True)).to_have_count(0)
     page.close()
     visit.problems[:] = [problem for problem in visit.problems if "Failed to load resource" not in problem]

@@ -163,6 +163,7 @@ def test_a_private_suite_stays_off_unless_its_folder_is_named(cli):
     assert [(board["suite"].split()[0], board["rows"]) for board in boards] == [
         *[("public", 5), ("private", 6)],
         ("public", 5),  # in paused time
+        ("public", 4),  # without hints
         *[("public", 4), ("private", 5)],
         ("public", 4),  # in real time
     ]
@@ -241,7 +242,7 @@ def test_a_replay_leaves_out_errors_and_impossible_probabilities(field):
 
 def test_add_a_model_gives_the_repository_s_address(cli, few_references):
     assert cli("site", "--out", SITE, "--repository", "https://git.example/me/bench").status == 0
-    page = text(SITE / "add.html")
+    page = re.sub("<.*?>", "", text(SITE / "add.html"))
     assert "git clone https://git.example/me/bench arcadebench" in page and "--view pixels --clock wall" in page
 
 

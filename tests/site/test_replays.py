@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import re
 
 import pytest
 from PIL import Image
@@ -119,7 +120,7 @@ def test_an_encoded_link_opens_its_game_and_space_unfolds_a_section(built, visit
 def test_search_narrows_the_modes_and_the_charts_and_no_match_leaves_no_headings(built, visit):
     page = visit((built / "snake/index.html").as_uri())
     page.locator("#search").fill("cheap")
-    assert set(page.locator(".label.name:visible").all_text_contents()) == {"cheap"}
+    assert set(page.locator(".named a:visible").all_text_contents()) == {"cheap"}
     page = visit((built / "micromouse/real-time.html").as_uri(), viewport=PHONE)
     modes = page.get_by_role("region", name="The same model in each mode")
     modes.evaluate("(table) => { table.scrollIntoView(); table.scrollLeft = 1000; }")
@@ -134,4 +135,4 @@ def test_every_page_with_a_micro_mouse_score_says_that_it_is_speed(built):
     pages = [built / "index.html", *(built / "micromouse").rglob("*.html")]
     texts = [page.read_text("utf-8") for page in pages if page.name != "mazes.html"]
     assert all("The score is speed: 100 is as fast as the bot" in text and "Beat the" not in text for text in texts)
-    assert "run snake PLAYER --parallel 100 " in (built / "add.html").read_text("utf-8")
+    assert "run snake PLAYER --parallel 100 " in re.sub("<.*?>", "", (built / "add.html").read_text("utf-8"))

@@ -28,7 +28,7 @@ def test_each_reason_and_mark_is_on_its_row_and_explained(built, visit):
     for words in ("every game that a rank needs", "It was sent in", "in other words than ours"):
         expect(page.locator("ul.notes").first).to_contain_text(words)
     page.goto(run_page(built, "micromouse", "driver").as_uri())
-    for heading in ("Effort:", "Access:", "Clamped:", "Cut:", "Skipped:", "The bot's time:"):
+    for heading in ("Effort:", "Pace:", "Clamped:", "Cut:", "Skipped:", "Bot:"):
         expect(page.locator("ul.notes")).to_contain_text(heading)
     expect(page.locator("#games tbody tr").first).to_contain_text("Docked")
 
@@ -37,7 +37,7 @@ def test_sampling_options_and_estimated_costs_are_marked(field, tmp_path, visit)
     board = crowd(field / "driver", {"warm": {"cost_approximate": True, "cost_per_game_usd": 1.5}})
     board.rows[0].run = altered(board.rows[0].run, sampling={"temperature": 0.7, "top_p": 0.9})
     page = visit(write_pages(board, tmp_path).as_uri())
-    expect(page.locator("#leaderboard .pill")).to_have_text(["temperature 0.7", "top p 0.9"])
+    expect(page.locator("#leaderboard .pill")).to_have_text(["local run", "temperature 0.7", "top p 0.9"])
     expect(page.locator("#leaderboard")).to_contain_text("~$1.50")
     expect(page.locator("li", has_text="A sampling option")).to_have_count(1)
 
@@ -86,14 +86,18 @@ def test_the_keys_work_the_replay_whichever_control_had_focus(built, visit):
     page = visit(run_page(built, "snake", "cheap").as_uri(), **STILL)
     game = page.locator("#choice").input_value()
     page.locator("#speed").select_option("0.25")
-    for control in ("#choice", "#speed", "#scrub", "#forward", "#moment", "#games thead button"):
+    buttons = "#games thead button", "#forward"
+    for control in ("#choice", "#speed", "#scrub", "#moment", *buttons):
         page.locator("#scrub").fill("1")
         page.locator(control).first.press("ArrowRight")
         expect(page.locator("#clock")).to_contain_text("Step 2 ")
-        for label in ("Pause", "Play"):
+        for label in ("Pause", "Play") if control not in buttons else ():
             page.keyboard.press("Space")
             expect(page.locator("#play")).to_have_text(label)
     assert [page.locator(each).input_value() for each in ("#choice", "#speed")] == [game, "0.25"]
+    page.keyboard.press("Space")  # which presses the button that has the focus
+    expect(page.locator("#clock")).to_contain_text("Step 3 ")
+    expect(page.locator("#play")).to_have_text("Play")
 
 
 def test_a_moment_s_link_is_copied_and_outlasts_the_skip_link(built, visit):
@@ -126,8 +130,8 @@ def test_on_a_phone_nothing_hides_without_a_sign(built, visit):
     expect(page.get_by_text("Scroll sideways").first).to_be_visible()
     squares = page.locator("#grid tr", has_text="baseline/bot").get_by_role("link", name="100 on ").all()
     assert len(squares) == 14 and all(0 < square.bounding_box()["x"] < 350 for square in squares)
-    page.get_by_role("button", name="Run by").focus()
-    for _ in range(11):
+    page.get_by_role("button", name="Cost per maze").focus()
+    for _ in range(5):
         page.keyboard.press("Shift+Tab")
         assert page.evaluate(IS_UNCOVERED)
 

@@ -75,10 +75,9 @@ def sweep(
 def list_runs(paths: Paths = None, as_json: AsJson = False) -> None:
     """List every run, without replaying any."""
     from arcadebench.store import listing
-    from arcadebench.store.discovery import paths_or_default
+    from arcadebench.store.discovery import check_paths, paths_or_default
 
-    if missing := [path for path in paths or () if not path.exists()]:
-        raise BadInput(f"{missing[0]}: there is no such file or folder.")
+    check_paths(paths or [])
     runs = list(listing.list_runs(paths_or_default(paths)))
     if as_json:
         print_json({"runs": runs})

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,7 +15,6 @@ from arcadebench.exports import export as exporting
 from arcadebench.leaderboard import submit as submitting
 from arcadebench.leaderboard.compare import comparable_groups, compare_runs, groups_across_modes
 from arcadebench.leaderboard.ranking import build_leaderboard, leaderboard_modes
-from arcadebench.options import RunOptions
 from arcadebench.store.cache import Cache
 from arcadebench.store.discovery import LEADERBOARD, Found, find_runs, paths_or_default, run_paths
 from arcadebench.store.load import load_run
@@ -207,11 +206,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Play the reference players, verify them and any leaderboard/ here, and build the site."""
-    import asyncio
-
-    from arcadebench.runner.entrants import entrants_of
-    from arcadebench.runner.progress import Watcher
-    from arcadebench.runner.scheduler import play_runs
+    from arcadebench.api import run
     from arcadebench.site.builder import build_site
 
     modes = {
@@ -223,9 +218,8 @@ def demo(
     remark("Playing the reference players, and replaying every game. This can take a minute.")
     for place, (game, mode) in modes.items():
         for name in game.references if mode.family == mode.leaderboard else ():
-            options = RunOptions(out=out / "runs" / place / name, game=dict(mode.settings) if mode.leaderboard else {})
-            if stop := asyncio.run(play_runs(entrants_of(game, [REFERENCE_PREFIX + name], options), Watcher())).stop:
-                raise stop
+            settings: dict[str, Any] = dict(mode.settings)
+            run(game.name, REFERENCE_PREFIX + name, quiet=True, out=out / "runs" / place / name, **settings)
     paths = [out / "runs", *filter(Path.is_dir, [LEADERBOARD])]
     found = find_runs(paths, Scorers())
     exit_if_any(found.errors)

@@ -112,12 +112,13 @@ class ChatApi(ApiPlayer):
     async def request(self, shaped: Shaped) -> tuple[Answer, Response]:
         raise NotImplementedError
 
-    def with_sampling(
-        self, shaped: Shaped, body: dict[str, Any], spelling: Callable[[dict[str, Any]], dict[str, Any]] = dict
-    ) -> dict[str, Any]:
-        """`spelling` turns the sampling options, by their own names, into the provider's fields."""
-        body = merged(merged(body, spelling(self._sampling) if self._sampling else {}), self._extra)
-        return merged(body, spelling({"temperature": 0})) if shaped.greedy else body
+    def spelled(self, sampling: dict[str, Any]) -> dict[str, Any]:
+        """The sampling options, in the provider's own fields."""
+        return sampling
+
+    def with_sampling(self, shaped: Shaped, body: dict[str, Any]) -> dict[str, Any]:
+        body = merged(merged(body, self.spelled(self._sampling) if self._sampling else {}), self._extra)
+        return merged(body, self.spelled({"temperature": 0})) if shaped.greedy else body
 
     async def reply(self, prompt: Prompt) -> Answer:
         shaped, must_stream = self._shape(prompt), self.form.get("stream") == "always"

@@ -18,7 +18,7 @@ _MODEL_KINDS = {  # each is followed by a model's name
     "system-one": "decisions:SystemOne",
     "openai-decisions": "decisions:OpenAIDecisions",
     "chat": "chat:ChatServer",
-    **dict.fromkeys(("openai", "anthropic", "google"), "hosted.player:Hosted"),
+    **{kind.lower(): f"hosted.providers:{kind}" for kind in ("OpenAI", "Anthropic", "Google")},
     "openrouter": "chat:OpenRouter",
     "claude-code": "programs.claude_code:ClaudeCode",
     "codex": "programs.codex:Codex",

@@ -12,8 +12,7 @@ from arcadebench.server.db.database import Database
 from arcadebench.server.limits import BACKLOG
 from arcadebench.server.rebuilding import LIVE, PLAY, Builder, Sources
 from arcadebench.server.security import Access, is_loopback
-from arcadebench.site.builder import check_paths
-from arcadebench.store.discovery import LEADERBOARD
+from arcadebench.store.discovery import LEADERBOARD, check_paths
 from arcadebench.util.terminal import remark
 from arcadebench.util.text import excerpt
 

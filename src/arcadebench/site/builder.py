@@ -16,7 +16,7 @@ from arcadebench.site.rendering import Files, Link, site_files
 from arcadebench.site.replays import view_of, with_references
 from arcadebench.site.workers import Workers, speed_up_if_busy
 from arcadebench.store.cache import Cache
-from arcadebench.store.discovery import Found, distinct_places, find_runs
+from arcadebench.store.discovery import Found, check_paths, distinct_places, find_runs
 from arcadebench.store.manifest import MANIFEST
 from arcadebench.store.medians import Scorers
 from arcadebench.store.recordings import Verified
@@ -39,12 +39,6 @@ class Site:
     def remarks(self) -> list[str]:
         advice = "its replays would reveal a private suite. Name that folder to include it."
         return [f"Left out {run.path}: {advice}" for run in self.withheld]
-
-
-def check_paths(paths: Sequence[Path]) -> None:
-    """A slip of the finger must not empty a site."""
-    if missing := [path for path in paths if not path.exists()]:
-        raise BadInput(f"{missing[0]}: there is no such file or folder.")
 
 
 def build_site(

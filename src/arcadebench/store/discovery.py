@@ -35,6 +35,12 @@ def paths_or_default(paths: Sequence[Path] | None) -> list[Path]:
     return list(paths) if paths else [path for path in DEFAULT_PATHS if path.is_dir()]
 
 
+def check_paths(paths: Sequence[Path]) -> None:
+    """A slip of the finger must not empty a site or a list."""
+    if missing := [path for path in paths if not path.exists()]:
+        raise BadInput(f"{missing[0]}: there is no such file or folder.")
+
+
 def is_set_aside(folder: Path) -> bool:
     """Whether --fresh gave a run this name. A submission is named by its model, which may end like that."""
     return bool(SET_ASIDE.search(folder.name)) and not is_submitted(folder / MANIFEST) and is_run(folder)

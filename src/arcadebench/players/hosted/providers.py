@@ -1,89 +1,39 @@
-"""Each hosted provider's request and answer, as its API spells them."""
+"""`openai:`, `anthropic:` and `google:`: each one's request and answer, as its API spells them."""
 
 import os
 import re
 from base64 import b64encode
-from collections.abc import Mapping
-from functools import cached_property
-from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
 from arcadebench.options import EFFORTS
 from arcadebench.players.forms import Shaped
+from arcadebench.players.hosted.base import Body, Hosted
 from arcadebench.players.http import credentials
 from arcadebench.players.http.parsing import dig, objects
-from arcadebench.players.http.streams import Fold, fold_generated, fold_message, fold_response, joined
+from arcadebench.players.http.streams import fold_generated, fold_message, fold_response, joined
 
-Body = dict[str, Any]
 # OpenAI's own breakpoint lies at the end of a request, so each request would pay to write the cache, and none read it.
 EXPLICIT = {"mode": "explicit"}
 
 
-class Provider:
-    """One model at one provider."""
-
-    service: credentials.Service
-    efforts: tuple[str, ...]
-    fold: Fold
-    key_header = "authorization"
-    version_path = ""  # with which its routes start, so that a base URL need not
-    always_streams = False
-
-    def __init__(self, kind: str, model: str, effort: str | None) -> None:
-        self.kind, self.model, self.effort = kind, model, effort
-
-    @cached_property
-    def profile(self) -> Mapping[str, Any]:
-        """What pydantic-ai knows of the model. It is slow to import."""
-        return (
-            getattr(import_module(f"pydantic_ai.profiles.{self.kind}"), f"{self.kind}_model_profile")(self.model) or {}
-        )
-
-    def summarises(self) -> bool:
-        """Whether a summary of its reasoning can be asked for."""
-        return False
-
-    def route(self, shaped: Shaped) -> str:
-        raise NotImplementedError
-
-    def headers(self, *, is_own_address: bool) -> dict[str, str]:
-        return {}
-
-    def body(self, shaped: Shaped, *, cache: bool) -> Body:
-        """`cache` asks to cache the system text. A field that is None is not sent."""
-        raise NotImplementedError
-
-    def sampling_fields(self, sampling: Body) -> Body:
-        return sampling
-
-    def stop_reason(self, whole: Any) -> Any:
-        """None if the answer is unfinished."""
-        raise NotImplementedError
-
-    def written(self, whole: Any) -> tuple[str, str]:
-        """The reply and the reasoning."""
-        raise NotImplementedError
-
-    def continuation(self, whole: Any) -> Body | None:
-        """What to add to the request to get the rest of this answer, if there is more."""
-        return None
-
-
-class OpenAI(Provider):
+class OpenAI(Hosted):
     service, efforts, fold = credentials.OPENAI, EFFORTS, staticmethod(fold_response)
 
-    def summarises(self) -> bool:
-        return self.effort != "none" if self.effort else bool(self.profile.get("openai_supports_reasoning"))
+    @property
+    def optional_parts(self) -> frozenset[str]:  # type: ignore[override]
+        reasons = self.effort != "none" if self.effort else self.profile.get("openai_supports_reasoning")
+        return frozenset(["summary"] if reasons and dig(self._extra, "reasoning", "summary") is None else [])
 
     def route(self, shaped: Shaped) -> str:
         return "/responses"
 
-    def headers(self, *, is_own_address: bool) -> dict[str, str]:
+    def headers(self) -> dict[str, str]:
         accounts = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
-        return {name: value for name in accounts if is_own_address and (value := os.environ.get(accounts[name]))}
+        return {name: value for name in accounts if self.access.service and (value := os.environ.get(accounts[name]))}
 
-    def body(self, shaped: Shaped, *, cache: bool) -> Body:
+    def body(self, shaped: Shaped) -> Body:
+        cache, summarises = self.traits.caches_system, shaped.summary and self.optional_parts
         cached = [{"type": "input_text", "text": shaped.system, "prompt_cache_breakpoint": EXPLICIT}]
         # Not as `instructions`, which take no breakpoint, and which some models read after the prompt.
         system = [{"role": "system", "content": cached if cache else shaped.system}] if shaped.system else []
@@ -100,7 +50,7 @@ class OpenAI(Provider):
             "input": [*system, *earlier, {"role": "user", "content": parts}],
             "stream": shaped.stream,
             "max_output_tokens": shaped.max_tokens,
-            "reasoning": {"effort": self.effort, "summary": "auto" if shaped.summary else None},
+            "reasoning": {"effort": self.effort, "summary": "auto" if summarises else None},
             "text": shaped.schema and {"format": schema},
             "prompt_cache_options": EXPLICIT if cache else None,
             "store": False,  # or it would keep a private suite's prompts
@@ -118,7 +68,7 @@ class OpenAI(Provider):
         return joined(_output(whole, "message", "content"), "text"), "\n\n".join(summaries)
 
 
-class Anthropic(Provider):
+class Anthropic(Hosted):
     service, fold = credentials.ANTHROPIC, staticmethod(fold_message)
     efforts = ("low", "medium", "high", "xhigh", "max")
     key_header, version_path = "x-api-key", "/v1"
@@ -127,10 +77,10 @@ class Anthropic(Provider):
     def route(self, shaped: Shaped) -> str:
         return "/v1/messages"
 
-    def headers(self, *, is_own_address: bool) -> dict[str, str]:
+    def headers(self) -> dict[str, str]:
         return {"anthropic-version": "2026-10-21"}
 
-    def body(self, shaped: Shaped, *, cache: bool) -> Body:
+    def body(self, shaped: Shaped) -> Body:
         system = [{"type": "text", "text": shaped.system, "cache_control": {"type": "ephemeral"}}]
         parts = [
             {"type": "text", "text": part}
@@ -154,15 +104,12 @@ class Anthropic(Provider):
             "thinking": {"type": "adaptive"} if self.effort and is_adaptive else None,
         }
 
-    def stop_reason(self, whole: Any) -> Any:
-        return dig(whole, "stop_reason")
-
     def written(self, whole: Any) -> tuple[str, str]:
         blocks = objects(dig(whole, "content"))
         return joined(blocks, "text"), joined(blocks, "thinking")
 
 
-class Google(Provider):
+class Google(Hosted):
     service, fold = credentials.GOOGLE, staticmethod(fold_generated)
     efforts = ("minimal", "low", "medium", "high", "xhigh")
     key_header, version_path = "x-goog-api-key", "/v1beta"
@@ -172,7 +119,7 @@ class Google(Provider):
         name = self.model if self.model.startswith(("models/", "tunedModels/")) else f"models/{self.model}"
         return f"/v1beta/{quote(name)}:{'streamGenerateContent?alt=sse' if shaped.stream else 'generateContent'}"
 
-    def body(self, shaped: Shaped, *, cache: bool) -> Body:
+    def body(self, shaped: Shaped) -> Body:
         parts = [
             {"text": part}
             if isinstance(part, str)
@@ -192,7 +139,7 @@ class Google(Provider):
             },
         }
 
-    def sampling_fields(self, sampling: Body) -> Body:
+    def spelled(self, sampling: Body) -> Body:
         return {"generationConfig": {re.sub("_(.)", lambda at: at[1].upper(), key): sampling[key] for key in sampling}}
 
     def stop_reason(self, whole: Any) -> Any:
@@ -209,9 +156,6 @@ class Google(Provider):
     def continuation(self, whole: Any) -> Body | None:
         token = _candidate(whole).get("continuationToken")
         return {"continuationToken": token} if token and self.stop_reason(whole) == "CONTINUATION" else None
-
-
-PROVIDERS = {"openai": OpenAI, "anthropic": Anthropic, "google": Google}
 
 
 def _base64(image: bytes) -> str:

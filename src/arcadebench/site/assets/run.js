@@ -118,7 +118,7 @@
     const { key, target } = event;
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[key];
     const scrolls = target.matches("pre, .scroller") && target.scrollWidth > target.clientWidth;
-    if (!((key === " " && !target.matches("button, summary, select")) || (direction && !scrolls)) || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (!((key === " " && !target.matches("button, summary")) || (direction && !scrolls)) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     if (direction) stepBy(direction, event.shiftKey ? mishaps : decisions);
     else player.toggle();

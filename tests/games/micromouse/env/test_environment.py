@@ -153,8 +153,8 @@ def test_both_renderings_follow_the_robot(hook):
     assert frames[0].startswith(draw_maze(parse_maze(HOOK)).replace("S", "@"))
     assert text.render().splitlines()[1] == "| S  >@> ice|"
     changed = (pixels.render() != frames[1]).any(axis=2)
-    assert changed[136, 72] and changed[136, 136:264].any()
-    assert not changed[200:].any() and not changed[:, 264:].any()
+    assert changed[120, 96] and changed[120, 144:240].any()  # in the first two cells of 96 pixels
+    assert not changed[168:].any() and not changed[72:, 336:].any()
 
 
 @pytest.mark.parametrize("action", [[1, 0], [math.nan, 0, 0, 0], [0, 0, 0, math.inf], "fast", None, [[1, 0, 0, 0]]])

@@ -84,9 +84,9 @@ def test_a_bad_maze_is_refused_with_its_reason(text, reason):
 
 def test_a_file_that_cannot_be_a_maze_is_refused(tmp_path):
     (tmp_path / "big.txt").write_bytes(b" " * (MAX_FILE_BYTES + 1))
-    with pytest.raises(BadInput, match="too large"):
+    with pytest.raises(BadInput, match=r"limit of 0\.1 MB"):
         read_maze(tmp_path / "big.txt")
-    with pytest.raises(BadInput, match="Cannot read"):
+    with pytest.raises(BadInput, match="no such file"):
         read_maze(tmp_path)
 
 

@@ -33,14 +33,15 @@ from arcadebench.games.environment import (
     ended_already,
 )
 from arcadebench.games.micromouse.coach import state_text
-from arcadebench.games.micromouse.engine import constants, physics, render
+from arcadebench.games.micromouse.engine import constants, physics
 from arcadebench.games.micromouse.engine.constants import STEPS_PER_SECOND
 from arcadebench.games.micromouse.engine.maze import MAX_SIDE, Maze
 from arcadebench.games.micromouse.engine.physics import State, clamp
-from arcadebench.games.micromouse.engine.tape import Controls, as_seconds, heading
+from arcadebench.games.micromouse.engine.tape import Controls, Snapshot, as_seconds, heading
 from arcadebench.games.micromouse.env import kernels
 from arcadebench.games.micromouse.env.boards import Board, Boards
 from arcadebench.games.micromouse.env.kernels import CLOCK, DOCK, Array, observation_space
+from arcadebench.games.micromouse.film import frame_image
 from arcadebench.games.micromouse.mazes.catalog import fresh_track
 from arcadebench.games.micromouse.mazes.text import draw_maze, parse_maze
 from arcadebench.games.micromouse.protocol.reading.line import LONGEST_S, REPLY_STEPS, SHORTEST_S, SWITCH_ON, Segment
@@ -141,7 +142,7 @@ class Episodes:
 
 def draw(mode: str | None, maze: Maze, state: physics.State, steps: int, clock: int) -> Drawing:
     if mode == "rgb_array":
-        return render.draw(maze, state)
+        return np.array(frame_image(maze, Snapshot(state, steps, ())).convert("RGB"))
     lines = draw_maze(maze).splitlines()
     row, column = 2 * int(state.y) + 1, 4 * int(state.x) + 2
     lines[row] = lines[row][:column] + "@" + lines[row][column + 1 :]

@@ -25,6 +25,7 @@ from arcadebench.games.micromouse.engine.maze import (
     Cell,
     Maze,
 )
+from arcadebench.util.files import read_bounded
 from arcadebench.util.text import excerpt
 
 MAX_FILE_BYTES = 100_000
@@ -65,13 +66,7 @@ def draw_maze(maze: Maze, *, coordinates: bool = False) -> str:
 
 
 def read_maze(path: Path) -> Maze:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
-    if len(data) > MAX_FILE_BYTES:
-        raise BadInput(f"{path} is over {MAX_FILE_BYTES:,} bytes, which is too large for a maze file.")
+    data = read_bounded(path, MAX_FILE_BYTES)
     try:
         return parse_maze(data.decode("utf-8-sig", errors="replace"))
     except BadInput as error:
