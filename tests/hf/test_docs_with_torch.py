@@ -9,7 +9,9 @@ from tests.mocks import ROOT
 TRAINING = ROOT / "docs/guide/train.md"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if needs_torch(page) and page != TRAINING], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if needs_torch(page) and page != TRAINING], ids=lambda page: page.name
+)
 def test_the_documented_commands_work(page, here):
     follow(page, here)
 

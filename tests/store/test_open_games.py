@@ -93,3 +93,11 @@ def test_progress_counts_replies_and_its_forecast_follows_them(seconds, here):
     status = next(status.text for status in listener.shown if "1 open at reply 20," in status.text)
     most = 95  # replies, on this maze
     assert f"up to {(most - 20) * seconds / 60:.0f} min left" in status and "Score" not in status
+
+
+def test_the_forecast_counts_the_retries_of_a_model_that_is_never_readable(here):
+    player, listener = Scripted(lambda *_: (60, Answer(text="I am lost.", cost_usd=1))), Listener()
+    outcome = simulate("micromouse", player, games=1, watcher=listener)
+    status = next(status for status in listener.shown if "1 open at reply 150," in status.text)
+    assert "up to 40 min left" in status.text  # 95 turns, each asked twice
+    assert status.projected_usd == pytest.approx(outcome.runs[0].spend.usd, rel=0.03)

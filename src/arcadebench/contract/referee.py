@@ -98,6 +98,7 @@ class Referee(ABC, Generic[B, R]):
     """Plays one model's games for one command, several at a time."""
 
     timing: Timing | None = None  # None while the game waits for each answer
+    unreadable_share = 0.0  # of the answers so far. A `Workload` with tries asks for those again
 
     def __init__(self, context: RefereeContext) -> None:
         self.context = context

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from statistics import fmean
+from typing import Any
 
 from arcadebench.contract.records import Slot
+from arcadebench.contract.referee import Referee
 from arcadebench.runner.entrants import Entrant
 from arcadebench.store.journal import Journal
 from arcadebench.store.writer import RunFolder
@@ -14,6 +16,7 @@ from arcadebench.util.clock import now
 class Forecast:
     def __init__(self, entrant: Entrant, folder: RunFolder) -> None:
         self._entrant, self._folder = entrant, folder
+        self.referee: Referee[Any, Any] | None = None  # once the player is ready
         self._open: dict[Journal, tuple[float, int]] = {}  # since when each is played, and from how many calls
         self._closed_s, self._closed_calls = 0.0, 0
 
@@ -33,7 +36,9 @@ class Forecast:
 
         Short games end first, so the finished ones say nothing while more are open. Lengths are shares of the limit.
         """
-        most = {slot: self._entrant.workloads[slot.position].calls[1] for slot in self._entrant.slots}
+        again = self.referee.unreadable_share if self.referee else 0.0
+        limits = [load.calls[1] * (1 + (load.tries - 1) * again) for load in self._entrant.workloads]
+        most = {slot: limits[slot.position] for slot in self._entrant.slots}
         journals, finished = self._folder.journals, self._folder.manifest.finished
         made = {slot: journals[slot].spend.calls / most[slot] for slot in most if slot in journals}
         lengths = [finished[slot].spend.calls / most[slot] for slot in most if slot in finished]

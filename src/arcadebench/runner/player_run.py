@@ -114,7 +114,7 @@ class PlayerRun:
         if manifest.ignored:
             self.tell(f"This model ignores {' and '.join(manifest.ignored)}, and its row will say so.")
         self._sitting = Sitting(self.entrant, self.folder, self.meter, self.tell)
-        self._referee = self.entrant.game.referee(self._sitting)
+        self._referee = self._forecast.referee = self.entrant.game.referee(self._sitting)
         if fed := await player.check(self._sample_requests()):
             self.folder.keep_fed(fed)
 

@@ -51,7 +51,7 @@ class MouseReferee(Referee[Track, MouseRecording]):
         super().__init__(context)
         self.rulebook = Rulebook(context.versions, context.mode)
         self._watch = Unreadable(context)
-        self._requests = self._unreadable = 0
+        self._requests = 0
         self._seconds = 0.0
 
     def sample_requests(self, boards: list[Track]) -> Iterator[Prompt]:
@@ -86,7 +86,7 @@ class MouseReferee(Referee[Track, MouseRecording]):
     def live(self) -> str:
         if not self._requests:
             return ""
-        unreadable = f", {self._unreadable / self._requests:.0%} unreadable" * bool(self._unreadable)
+        unreadable = f", {self.unreadable_share:.0%} unreadable" * bool(self.unreadable_share)
         return f"{figure(self._seconds / self._requests, 1)} s a reply{unreadable}"
 
     async def play(self, board: Track, client: Any, origin: Origin) -> MouseRecording:
@@ -107,7 +107,7 @@ class MouseReferee(Referee[Track, MouseRecording]):
         self._watch.see_first(client, request, answer, readable=readable)
         if new:
             self._requests += 1
-            self._unreadable += not readable
+            self.unreadable_share += ((not readable) - self.unreadable_share) / self._requests
             self._seconds += answer.latency_ms / 1000
         last = run.taken[-MOST_CUT_OFF_REPLIES:]
         is_cut_off = sum(turn.stop == "length" for turn in last) * 2 >= len(last) and not any(
