@@ -35,6 +35,7 @@ def load(*files):
 
 def example(name, *arguments):
     """Gives what it printed, and the log of its steps."""
+    arguments += ("--games", 0) if name == "fine_tune" else ()  # the guide's test covers its scoring
     command = [sys.executable, ROOT / "examples" / f"{name}.py", *map(str, arguments), "--out", name]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"HF_DATASETS_CACHE": "cache"})
     assert done.returncode == 0, done.stderr[-3000:]

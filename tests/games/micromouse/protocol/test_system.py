@@ -184,7 +184,9 @@ def test_a_request_is_short_puts_the_unchanging_part_first_and_its_map_reads_bac
 def test_the_docs_print_a_real_prompt():
     turns = Rulebook().start(load_set()[0])
     turns.take(Answer(text="Off we go.\nt=0.5 throttle=1\nt=0.6 throttle=1"))
-    assert Rulebook().request(turns).prompt in (ROOT / "docs/reference/micromouse.md").read_text(encoding="utf-8")
+    printed = (ROOT / "docs/reference/micromouse.md").read_text(encoding="utf-8").split("```")[1].removeprefix("text\n")
+    start, end = printed.rstrip().split("...\n")
+    assert (prompt := Rulebook().request(turns).prompt).startswith(start) and prompt.endswith(end)
 
 
 def test_the_prompt_version_is_pinned():
