@@ -150,7 +150,7 @@ def test_grpo_raises_the_reward_on_held_out_prompts(succeed):
         succeed("run", "snake", f"baseline/{player}", "--suite", suite, "--games", games, "--out", suite)
         succeed("export", suite, "--format", "chat" if suite == "form" else "prompts", "--out", f"{suite}.parquet")
     _save_untrained("untrained", load("form.parquet")["messages"])
-    example("fine_tune", "form.parquet", "--model", "untrained", "--steps", 24, "--batch", 2, "--learning-rate", 5e-3)
+    example("fine_tune", "form.parquet", "--model", "untrained", "--steps", 12, "--batch", 2, "--learning-rate", 5e-3)
     settings = "--steps", 30, "--prompts", 4, "--group", 8, "--reply-tokens", 3, "--learning-rate", 1e-3
     printed, _ = example(
         "grpo", "training.parquet", "--model", "fine_tune", "--held-out", "held-out.parquet", *settings
@@ -191,6 +191,7 @@ def _save_untrained(folder, conversations, end_of_turn="<end>"):
     model = LlamaForCausalLM(
         LlamaConfig(vocab_size=len(tokenizer), pad_token_id=1, eos_token_id=2, bos_token_id=None, **sizes)
     )
+    model.lm_head.weight.data *= 12  # LoRA leaves it as it is, and at its usual size no token can become likely
     print(f"{model.num_parameters():,} weights")
     model.generation_config.eos_token_id = list(range(2, len(special)))
     model.save_pretrained(folder)
