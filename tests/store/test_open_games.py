@@ -1,5 +1,6 @@
 """A game that has not ended can be looked at, and never reaches a score."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -101,3 +102,10 @@ def test_the_forecast_counts_the_retries_of_a_model_that_is_never_readable(here)
     status = next(status for status in listener.shown if "1 open at reply 150," in status.text)
     assert "up to 40 min left" in status.text  # 95 turns, each asked twice
     assert status.projected_usd == pytest.approx(outcome.runs[0].spend.usd, rel=0.03)
+
+
+def test_requests_that_are_still_out_do_not_swell_the_forecast(here):
+    player, listener = Scripted(lambda _, call: (5 if call == 0 else 60, "t=0.5\nt=0.5")), Listener()
+    simulate("micromouse", player, games=6, parallel=6, watcher=listener)
+    hours = [float(said[1]) for status in listener.shown if (said := re.search(r"up to (\S+) h left", status.text))]
+    assert 1.8 <= max(hours) <= 2.1  # the longest maze has 124 replies

@@ -18,7 +18,7 @@ class Forecast:
         self._entrant, self._folder = entrant, folder
         self.referee: Referee[Any, Any] | None = None  # once the player is ready
         self._open: dict[Journal, tuple[float, int]] = {}  # since when each is played, and from how many calls
-        self._closed_s, self._closed_calls = 0.0, 0
+        self._answered: dict[Slot | None, tuple[float, int]] = {}  # seconds and calls, to each game's latest answer
 
     @contextmanager
     def timing(self, journal: Journal) -> Iterator[None]:
@@ -27,8 +27,7 @@ class Forecast:
         try:
             yield
         finally:
-            seconds, calls = self._taken(journal)
-            self._closed_s, self._closed_calls = self._closed_s + seconds, self._closed_calls + calls
+            self._note(journal)
             del self._open[journal]
 
     def calls_left(self, slots: Collection[Slot]) -> list[float]:
@@ -47,12 +46,15 @@ class Forecast:
         return [max(1, ((usual if share <= usual else 1) - share) * calls) for share, calls in so_far]
 
     def seconds_left(self, slots: Collection[Slot], parallel: int) -> float | None:
-        """At the pace of this command's calls, once there are any."""
-        taken = [(self._closed_s, self._closed_calls), *map(self._taken, self._open)]
-        seconds, calls = map(sum, zip(*taken, strict=True))
+        """At the pace of this command's calls, once there are as many as open games."""
+        for journal in self._open:
+            self._note(journal)
+        seconds, calls = map(sum, zip((0, 0), *self._answered.values(), strict=True))
         left = self.calls_left(slots)
-        return seconds / calls * max(sum(left) / parallel, *left) if calls else None
+        return seconds / calls * max(sum(left) / parallel, *left) if calls >= max(1, len(self._open)) else None
 
-    def _taken(self, journal: Journal) -> tuple[float, int]:
-        since, calls = self._open[journal]
-        return now() - since, journal.spend.calls - calls
+    def _note(self, journal: Journal) -> None:
+        """A request that is still out tells no pace."""
+        since, before = self._open[journal]
+        if (calls := journal.spend.calls - before) > self._answered.get(journal.slot, (0, 0))[1]:
+            self._answered[journal.slot] = now() - since, calls
