@@ -109,3 +109,10 @@ def test_requests_that_are_still_out_do_not_swell_the_forecast(here):
     simulate("micromouse", player, games=6, parallel=6, watcher=listener)
     hours = [float(said[1]) for status in listener.shown if (said := re.search(r"up to (\S+) h left", status.text))]
     assert 1.8 <= max(hours) <= 2.1  # the longest maze has 124 replies
+
+
+def test_a_slow_model_is_forecast_no_more_than_the_wall_clock_allows(here):
+    player, listener = Scripted(lambda *_: (100, "t=0.1 brake=1")), Listener()
+    simulate("micromouse", player, games=3, parallel=1, clock="wall", watcher=listener)
+    status = next(status for status in listener.shown if "1 open at reply 1," in status.text)
+    assert "up to 38 min left" in status.text  # three games of ten minutes, and a reply at each end

@@ -1,5 +1,6 @@
 """What a game gives the harness, and the registry of installed games. The contract is provisional."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -57,6 +58,7 @@ class Workload:
     images: int = 0  # in each call
     system_tokens: int = 0  # of its input tokens, those of the system text or instructions
     tries: int = 1  # that each call may take, where an unreadable reply is asked for again
+    longest_s: float = math.inf  # on the wall clock, after which the game ends however few calls it has made
 
 
 class Saved(Protocol):

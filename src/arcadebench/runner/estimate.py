@@ -54,8 +54,9 @@ def estimate_runs(entrants: Sequence[Entrant], tell: Callable[[str], None], *, a
     estimates, pace = [_estimate(*each) for each in players], None
     for (entrant, _), estimate in zip(players, estimates, strict=True):
         if estimate.likely_usd is None and (pace := (alike and pace) or _pace(entrant, tell)):
-            estimate.hours = (estimate.calls[0] * pace[0] / 3600, estimate.calls[1] * pace[0] / 3600)
-            estimate.hours_from = pace[1]
+            longest_s = estimate.games * (entrant.workloads[0].longest_s + 2 * pace[0]) if estimate.games else 0
+            least, most = (min(calls * pace[0], longest_s) / 3600 for calls in estimate.calls)
+            estimate.hours, estimate.hours_from = (least, most), pace[1]
     return estimates
 
 

@@ -12,6 +12,8 @@ from arcadebench.store.journal import Journal
 from arcadebench.store.writer import RunFolder
 from arcadebench.util.clock import now
 
+_INSTANT_S = 0.001
+
 
 class Forecast:
     def __init__(self, entrant: Entrant, folder: RunFolder) -> None:
@@ -35,8 +37,11 @@ class Forecast:
 
         Short games end first, so the finished ones say nothing while more are open. Lengths are shares of the limit.
         """
-        again = self.referee.unreadable_share if self.referee else 0.0
-        limits = [load.calls[1] * (1 + (load.tries - 1) * again) for load in self._entrant.workloads]
+        again, call_s = self.referee.unreadable_share if self.referee else 0.0, self._call_s() or _INSTANT_S
+        limits = [
+            min(load.calls[1] * (1 + (load.tries - 1) * again), 2 + load.longest_s / call_s)  # a call at each end
+            for load in self._entrant.workloads
+        ]
         most = {slot: limits[slot.position] for slot in self._entrant.slots}
         journals, finished = self._folder.journals, self._folder.manifest.finished
         made = {slot: journals[slot].spend.calls / most[slot] for slot in most if slot in journals}
@@ -46,12 +51,15 @@ class Forecast:
         return [max(1, ((usual if share <= usual else 1) - share) * calls) for share, calls in so_far]
 
     def seconds_left(self, slots: Collection[Slot], parallel: int) -> float | None:
-        """At the pace of this command's calls, once there are as many as open games."""
+        left, call_s = self.calls_left(slots), self._call_s()
+        return call_s and call_s * max(sum(left) / parallel, *left)
+
+    def _call_s(self) -> float | None:
+        """The pace of this command's calls, once there are as many as open games."""
         for journal in self._open:
             self._note(journal)
         seconds, calls = map(sum, zip((0, 0), *self._answered.values(), strict=True))
-        left = self.calls_left(slots)
-        return seconds / calls * max(sum(left) / parallel, *left) if calls >= max(1, len(self._open)) else None
+        return seconds / calls if calls >= max(1, len(self._open)) else None
 
     def _note(self, journal: Journal) -> None:
         """A request that is still out tells no pace."""

@@ -1,5 +1,6 @@
 """Micro Mouse, as the harness sees it."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from arcadebench.games.micromouse.engine.tape import Drive
 from arcadebench.games.micromouse.mazes.catalog import RANKING_SIZE, Track, find_track, fresh_track, load_set, set_track
 from arcadebench.games.micromouse.protocol.referee import MouseReferee, WallClockReferee, play_baseline, reply_range
 from arcadebench.games.micromouse.protocol.rulebook import REAL_TIME_PIXELS, Rulebook, find_mode
+from arcadebench.games.micromouse.protocol.system import LONGEST_GAME_S
 from arcadebench.games.micromouse.recording import MouseRecording
 from arcadebench.games.micromouse.review import MouseReplay
 from arcadebench.games.micromouse.scoring import MouseResult, MouseScorer, RealTimeScorer
@@ -80,8 +82,8 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
         rulebook = Rulebook(mode=mode)
         input_tokens = len(rulebook.system + rulebook.prompt(rulebook.start(board))) // _CHARS_PER_TOKEN
         system_tokens = len(rulebook.system) // _CHARS_PER_TOKEN
-        tries = 1 if mode.timed else 2
-        return Workload(reply_range(mode, board), input_tokens, (50, 4000), mode.images, system_tokens, tries)
+        bounds = 1 if mode.timed else 2, LONGEST_GAME_S if mode.described.get("clock") == "wall" else math.inf
+        return Workload(reply_range(mode, board), input_tokens, (50, 4000), mode.images, system_tokens, *bounds)
 
     def replay(self, recording: MouseRecording) -> MouseReplay:
         return verification.verify(recording)

@@ -15,7 +15,7 @@ from arcadebench.games.micromouse.mazes.catalog import DAILY, Track
 from arcadebench.games.micromouse.mazes.generator import candidates
 from arcadebench.games.micromouse.protocol.reading.line import PAUSED, REAL_TIME
 from arcadebench.games.micromouse.protocol.rulebook import Driving, Rulebook
-from arcadebench.games.micromouse.protocol.system import REQUEST_GAP
+from arcadebench.games.micromouse.protocol.system import LONGEST_GAME_S, REQUEST_GAP
 from arcadebench.games.micromouse.protocol.turns import clock_limit, reply_limit
 from arcadebench.games.micromouse.recording import Exchange, MouseRecording, exchange_of, recording_of
 from arcadebench.games.sight import check_sight
@@ -139,7 +139,7 @@ class WallClockReferee(MouseReferee):
 
     def outlook(self, boards: list[Track], parallel: int) -> str:
         least_s = math.ceil(len(boards) / parallel) * sum(track.bot_time_s for track in boards) / len(boards)
-        most_s = math.ceil(len(boards) / parallel) * 600
+        most_s = math.ceil(len(boards) / parallel) * LONGEST_GAME_S
         return f"The clock runs, so this takes {duration(least_s)} to {duration(most_s)}. Keep the machine quiet."
 
     async def play(self, board: Track, client: TimedClient, origin: Origin) -> MouseRecording:

@@ -14,7 +14,8 @@ from arcadebench.games.micromouse.protocol.reply import NOTE_CHARS
 
 COAST_STEPS = c.STEPS_PER_SECOND // 2
 CLOCK_FACTOR = 3  # times the bot's time: the clock's limit in paused time, and the allowance in real time
-REAL_TIME_LIMIT = 10 * 60 * c.STEPS_PER_SECOND
+LONGEST_GAME_S = 10 * 60  # in real time
+REAL_TIME_LIMIT = LONGEST_GAME_S * c.STEPS_PER_SECOND
 REQUEST_GAP = c.STEPS_PER_SECOND // 4  # the fewest steps between requests in real time, and the fewest a reply uses
 
 _FIELD_SIDE = 16
@@ -69,7 +70,7 @@ Drive a robot through a maze to its dock as fast as you can, in real time: the c
 arrives, and from then on runs while you think. Each request gives you {view}, with no memory of earlier replies \
 except your note. Once the robot's centre enters a dock cell, at any speed, you score 100 x a racing bot's time / your \
 time, waiting included. You score 0 if your allowance runs out first, or the clock reaches \
-{REAL_TIME_LIMIT // c.STEPS_PER_SECOND // 60} minutes. The allowance is {CLOCK_FACTOR} times the bot's time. Each \
+{LONGEST_GAME_S // 60} minutes. The allowance is {CLOCK_FACTOR} times the bot's time. Each \
 reply uses up the time that it drives, or {gap:g} s if that is more. Waiting uses none. Either limit stops the robot \
 in mid-segment. Wall hits cost only speed.
 
