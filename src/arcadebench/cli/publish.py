@@ -8,7 +8,7 @@ import typer
 
 from arcadebench.cli.printing import print_comparisons, print_leaderboard, print_scores
 from arcadebench.cli.shared import AsJson, Details, Paths, PeopleFile, Repository, exit_if_any
-from arcadebench.contract.game import installed_games
+from arcadebench.contract.game import installed_games, references_in
 from arcadebench.contract.records import REFERENCE_PREFIX
 from arcadebench.errors import BadInput
 from arcadebench.exports import export as exporting
@@ -217,7 +217,7 @@ def demo(
     }
     remark("Playing the reference players, and replaying every game. This can take a minute.")
     for place, (game, mode) in modes.items():
-        for name in game.references if mode.family == mode.leaderboard else ():
+        for name in references_in(game, mode) if mode.family == mode.leaderboard else ():
             settings: dict[str, Any] = dict(mode.settings)
             run(game.name, REFERENCE_PREFIX + name, quiet=True, out=out / "runs" / place / name, **settings)
     paths = [out / "runs", *filter(Path.is_dir, [LEADERBOARD])]
