@@ -231,10 +231,11 @@ def demo(
         return
     for place, (game, mode) in modes.items():
         own = [row for row in boards[place] if row.run.mode.leaderboard == mode.leaderboard]
+        own = [row for row in own if not (mode.leaderboard and row.is_reference)]  # the main one shows the scale
         if details:
             say()
             print_leaderboard(game.heading(mode), boards[place], details=True)
-        elif not mode.leaderboard or not all(row.run.identity.reference for row in own):
+        elif own:
             print_scores(game.heading(mode), own)
             if not mode.leaderboard and own[0].run.scorer.meaning:
                 say_wrapped(own[0].run.scorer.meaning)
