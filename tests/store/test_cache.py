@@ -73,7 +73,8 @@ def test_board_uses_the_cache_and_what_proves_a_run_never_does(succeed, replayed
     first = succeed("board", "snake", "--json").out
     replayed.clear()
     assert succeed("board", "snake", "--json").out == first and replayed == []
-    assert sum("snake/runs/" in name and name.endswith(".js") for name in built()) == 2 + 2
+    replays = [name for name in built() if "snake/runs/" in name and name.endswith(".js")]
+    assert len(replays) == 2 + 2 * 2  # the model's, and the reference player's with hints and without
     for command in (
         ["verify", "runs"],
         ["submit", "runs/one", "--name", "One", "--by", "me"],
