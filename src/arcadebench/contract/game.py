@@ -60,6 +60,10 @@ class Workload:
     tries: int = 1  # that each call may take, where an unreadable reply is asked for again
     longest_s: float = math.inf  # on the wall clock, after which the game ends however few calls it has made
 
+    def calls_in_time(self, call_s: float | None) -> float:
+        """The most that fit in `longest_s` at this pace, with one before the clock starts and one that outlasts it."""
+        return 2 + self.longest_s / call_s if call_s else math.inf
+
 
 class Saved(Protocol):
     """What a journal holds of an open game."""

@@ -54,8 +54,8 @@ def estimate_runs(entrants: Sequence[Entrant], tell: Callable[[str], None], *, a
     estimates, pace = [_estimate(*each) for each in players], None
     for (entrant, _), estimate in zip(players, estimates, strict=True):
         if estimate.likely_usd is None and (pace := (alike and pace) or _pace(entrant, tell)):
-            longest_s = estimate.games * (entrant.workloads[0].longest_s + 2 * pace[0]) if estimate.games else 0
-            least, most = (min(calls * pace[0], longest_s) / 3600 for calls in estimate.calls)
+            in_time = max(1, estimate.games) * entrant.workloads[0].calls_in_time(pace[0])
+            least, most = (min(calls, in_time) * pace[0] / 3600 for calls in estimate.calls)
             estimate.hours, estimate.hours_from = (least, most), pace[1]
     return estimates
 

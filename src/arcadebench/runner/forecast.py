@@ -12,8 +12,6 @@ from arcadebench.store.journal import Journal
 from arcadebench.store.writer import RunFolder
 from arcadebench.util.clock import now
 
-_INSTANT_S = 0.001
-
 
 class Forecast:
     def __init__(self, entrant: Entrant, folder: RunFolder) -> None:
@@ -37,9 +35,10 @@ class Forecast:
 
         Short games end first, so the finished ones say nothing while more are open. Lengths are shares of the limit.
         """
-        again, call_s = self.referee.unreadable_share if self.referee else 0.0, self._call_s() or _INSTANT_S
+        again = self.referee.unreadable_share if self.referee else 0.0
+        call_s = self._call_s()
         limits = [
-            min(load.calls[1] * (1 + (load.tries - 1) * again), 2 + load.longest_s / call_s)  # a call at each end
+            min(load.calls[1] * (1 + (load.tries - 1) * again), load.calls_in_time(call_s))
             for load in self._entrant.workloads
         ]
         most = {slot: limits[slot.position] for slot in self._entrant.slots}

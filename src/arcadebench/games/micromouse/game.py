@@ -29,6 +29,11 @@ if TYPE_CHECKING:
 _CHARS_PER_TOKEN = 3
 
 
+def _is_on_wall_clock(mode: Mode) -> bool:
+    """A mode with a fixed latency is timed too, but never waits."""
+    return mode.described.get("clock") == "wall"
+
+
 class MicroMouse(Game[Track, MouseRecording, MouseResult]):
     name = "micromouse"
     title = "Micro Mouse"
@@ -73,7 +78,7 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
         return find_mode(options)
 
     def referee(self, context: RefereeContext) -> MouseReferee:
-        return (WallClockReferee if context.mode.described.get("clock") == "wall" else MouseReferee)(context)
+        return (WallClockReferee if _is_on_wall_clock(context.mode) else MouseReferee)(context)
 
     def play_reference(self, name: str, board: Track, origin: Origin) -> MouseRecording:
         return play_baseline(name, board, origin)
@@ -82,8 +87,10 @@ class MicroMouse(Game[Track, MouseRecording, MouseResult]):
         rulebook = Rulebook(mode=mode)
         input_tokens = len(rulebook.system + rulebook.prompt(rulebook.start(board))) // _CHARS_PER_TOKEN
         system_tokens = len(rulebook.system) // _CHARS_PER_TOKEN
-        bounds = 1 if mode.timed else 2, LONGEST_GAME_S if mode.described.get("clock") == "wall" else math.inf
-        return Workload(reply_range(mode, board), input_tokens, (50, 4000), mode.images, system_tokens, *bounds)
+        tries = 1 if mode.timed else 2
+        longest_s = LONGEST_GAME_S if _is_on_wall_clock(mode) else math.inf
+        calls = reply_range(mode, board)
+        return Workload(calls, input_tokens, (50, 4000), mode.images, system_tokens, tries, longest_s)
 
     def replay(self, recording: MouseRecording) -> MouseReplay:
         return verification.verify(recording)
